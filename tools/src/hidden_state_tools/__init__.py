@@ -1,0 +1,1 @@
+"""What the hidden-state tools share. Import the modules one by one: this file stays empty for start-up speed."""

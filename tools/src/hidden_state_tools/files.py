@@ -1,0 +1,81 @@
+"""Reading users' text, and writing so that a file is either whole or absent."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hidden_state_tools.errors import UserError, require_file
+
+PARTIAL_PREFIX = ".partial-"
+MOST_TEXT_BYTES = 500_000_000
+
+
+def read_text(path: Path, role: str) -> str:
+    """The text of a file that an editor or a spreadsheet saved as UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_path
+
+    if require_file(path, role).stat().st_size > MOST_TEXT_BYTES:
+        raise UserError(f"The {role} {path} is over the limit of {MOST_TEXT_BYTES // 10**6} MB.")
+    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None:
+        raise UserError(f"The {role} {path} is not a text file. Save it as UTF-8 text.")
+    return str(text)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same ending, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    with stored_file(path):
+        return json.loads(path.read_bytes())
+
+
+@contextmanager
+def stored_file(path: Path) -> Iterator[None]:
+    """Name the file when something that a tool stored earlier no longer loads."""
+    try:
+        yield
+    except Exception as error:  # Each format's library raises types of its own.
+        raise UserError(
+            f"{path} is missing or damaged ({error}). Restore it, or delete it and run the command that made it again."
+        ) from error
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: Any) -> str:
+    """A short, stable key for JSON-like values: it names a unit of work after its own settings."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def derive_seed(*parts: Any) -> int:
+    """A seed that depends on these values alone, so that a unit of work ignores what runs beside it."""
+    return int(digest(*parts), 16) >> 1

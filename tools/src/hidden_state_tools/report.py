@@ -1,0 +1,85 @@
+"""One self-contained HTML report, with its figures also saved as files."""
+
+import base64
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from jinja2 import Template
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from hidden_state_tools.files import atomic, write_text
+
+_FIGURE_STYLE: Any = {
+    "text.parse_math": False,  # A label such as "$x$" stays text.
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+class Report:
+    """Blocks in reading order. All text is escaped."""
+
+    def __init__(self, folder: Path, title: str) -> None:
+        self._folder = folder
+        self._title = title
+        self._blocks: list[dict[str, Any]] = []
+
+    def heading(self, text: str) -> None:
+        self._blocks.append({"kind": "heading", "text": text})
+
+    def paragraph(self, text: str) -> None:
+        self._blocks.append({"kind": "paragraph", "text": text})
+
+    def table(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        self._blocks.append({"kind": "table", "rows": rows})
+
+    def settings(self, settings: Mapping[str, Any]) -> None:
+        self.heading("Settings")
+        self.table([{"Setting": name, "Value": _plain(value)} for name, value in settings.items()])
+
+    @contextmanager
+    def figure(self, name: str, caption: str, size: tuple[float, float]) -> Iterator[Figure]:
+        """Yield a figure of `size` inches to draw on. It is saved as `figures/NAME.png`."""
+        path = self._folder / "figures" / f"{name}.png"
+        with matplotlib.rc_context(_FIGURE_STYLE):
+            figure = Figure(figsize=size, layout="constrained")
+            yield figure
+            with atomic(path) as partial:
+                figure.savefig(partial, dpi=130)
+        image = base64.b64encode(path.read_bytes()).decode()
+        self._blocks.append({"kind": "figure", "text": caption, "image": image, "width": size[0] * 96})
+
+    def confusion(self, counts: NDArray[Any], classes: Sequence[str], caption: str) -> None:
+        """A confusion matrix, coloured by each row's shares and labelled with counts."""
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        side = min(2.6 + 0.4 * len(classes), 12)
+        with self.figure("confusion", caption, (side + 0.8, side)) as figure:
+            axes = figure.subplots()
+            image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+            figure.colorbar(image, label="Share of the true class", shrink=0.7)
+            axes.set_xticks(range(len(classes)), classes, rotation=45, ha="right")
+            axes.set_yticks(range(len(classes)), classes)
+            axes.set(xlabel="Predicted", ylabel="True")
+            for row, column in np.argwhere(counts):
+                colour = "white" if shares[row, column] > 0.55 else "black"
+                axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
+
+    def write(self) -> Path:
+        source = files("hidden_state_tools").joinpath("report.html.jinja").read_text(encoding="utf-8")
+        path = self._folder / "report.html"
+        write_text(path, Template(source, autoescape=True).render(title=self._title, blocks=self._blocks))
+        return path
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    return "none" if value is None else str(value)
