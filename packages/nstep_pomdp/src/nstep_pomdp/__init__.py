@@ -1,0 +1,5 @@
+"""Multi-step deep reinforcement learning on partially observable MuJoCo tasks."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Learners whose every tensor has an axis of independent runs."""

@@ -1,0 +1,85 @@
+"""PPO (Schulman et al. 2017) in Spinning Up's form: full-batch steps, and a stop on the KL divergence."""
+
+from collections.abc import Sequence
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from nstep_pomdp.agents.adam import Adam
+from nstep_pomdp.agents.base import Agent, Setup
+from nstep_pomdp.agents.networks import Architecture, Networks
+from nstep_pomdp.agents.options import PPOOptions
+from nstep_pomdp.agents.returns import lambda_return
+
+_INITIAL_LOG_STD = -0.5
+
+
+class PPO(Agent[PPOOptions]):
+    def __init__(self, options: Sequence[PPOOptions], generators: Sequence[Generator], setup: Setup) -> None:
+        super().__init__(options, generators, setup, memory=options[0].epoch_steps)
+        # Always float32: rounding in the policy's mean would pass for a change of the probability ratio.
+        architecture = Architecture(self.shared.hidden, "tanh", torch.float32, setup.encoder)
+        log_std = [_INITIAL_LOG_STD] * self.action_size
+        self.actor = Networks(generators, self.window_size, self.action_size, architecture, free=log_std)
+        self.critic = Networks(generators, self.window_size, 1, architecture)
+        self.networks = {"actor": self.actor, "critic": self.critic}
+        self.optimisers = {
+            "actor": Adam(self.actor, [own.lr for own in options]),
+            "critic": Adam(self.critic, [own.value_lr for own in options]),
+        }
+
+    def act(self, windows: Tensor) -> Tensor:
+        return self.actor(windows)
+
+    def explore(self, windows: Tensor) -> Tensor:
+        return self.normal(1).mul_(self.actor.free.exp()).add_(self.actor(windows))
+
+    def learn(self) -> None:
+        buffer, length = self.buffer, self.shared.epoch_steps
+        if buffer.steps % length:
+            return
+        steps = torch.arange(buffer.steps - length, buffer.steps).expand(self.runs, -1)
+        windows = buffer.window(steps)
+        next_values = self.critic(buffer.window(steps, after=True))[..., 0]
+        rewards, terminated, ended = (buffer.field(name, steps) for name in ("reward", "terminated", "ended"))
+        gamma, lam = self.per_run("gamma")[:, 0], self.per_run("lam")[:, 0]
+        estimates, rewards_to_go = (
+            lambda_return(rewards, next_values, terminated, ended, gamma, decay)[..., None]
+            for decay in (lam, torch.ones_like(lam))
+        )
+        advantages = estimates - self.critic(windows)
+        spread, mean = torch.std_mean(advantages, dim=1, correction=0, keepdim=True)
+        self.improve_policy(windows, buffer.field("action", steps), (advantages - mean) / (spread + 1e-8))
+        self.fit_values(windows, rewards_to_go)
+
+    def improve_policy(self, windows: Tensor, actions: Tensor, advantages: Tensor) -> None:
+        """Steps on -mean(min(ratio A, clip(ratio) A)). Each run stops when its own KL passes `max_kl`."""
+        clip, max_kl = self.per_run("clip"), self.per_run("max_kl").flatten()
+        moving = torch.ones(self.runs, dtype=torch.bool)
+        old_log_probability = None
+        for _ in range(self.shared.policy_updates):
+            mean, trace = self.actor.forward(windows)
+            log_std = self.actor.free
+            inverse_std = (-log_std).exp()
+            deviation = (actions - mean).mul_(inverse_std)
+            squared = deviation * deviation
+            log_probability = -0.5 * squared.sum(-1, keepdim=True) - log_std.sum(-1, keepdim=True)
+            if old_log_probability is None:
+                old_log_probability = log_probability
+            log_ratio = log_probability - old_log_probability
+            moving &= -log_ratio.mean((1, 2)) <= max_kl
+            if not moving.any():
+                break
+            ratio = log_ratio.exp_()
+            clipped = (ratio - 1) * advantages.sign() > clip
+            at_log_probability = torch.where(clipped, 0, ratio * advantages).div_(-windows.shape[1])
+            self.actor.backward(trace, deviation.mul_(inverse_std).mul_(at_log_probability))
+            self.actor.free_gradient.copy_(squared.sub_(1).mul_(at_log_probability).sum(1, keepdim=True))
+            self.optimisers["actor"].step(moving.nonzero().flatten().tolist())
+
+    def fit_values(self, windows: Tensor, targets: Tensor) -> None:
+        for _ in range(self.shared.value_updates):
+            values, trace = self.critic.forward(windows)
+            self.critic.backward(trace, values.sub_(targets).mul_(2 / windows.shape[1]))
+            self.optimisers["critic"].step()

@@ -1,0 +1,1 @@
+"""From a grid of runs to stacks, stored results and a report."""

@@ -1,0 +1,1 @@
+"""Gymnasium tasks, their partially observable variants, and episodes on them."""

@@ -1,0 +1,170 @@
+import csv
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hidden_state_tools.errors import UserError
+from nstep_pomdp import SweepSettings, TrainSettings, sweep, train
+from nstep_pomdp.agents.options import SACOptions, parse_agent
+from nstep_pomdp.cli import app
+from nstep_pomdp.study import stack, worker
+from nstep_pomdp.study.plan import expand_grid, pack_stacks
+
+SMALL = "hidden=32x32,batch=32,random_steps=200,update_after=100"
+TD3, SAC, PPO = f"td3:{SMALL}", f"sac:{SMALL},alpha=0.02", "ppo:epoch_steps=200,lr=0.003,value_updates=20"
+
+
+def run_sweep(folder, **settings):
+    # One worker, since other processes do not know the tasks that conftest registers.
+    return sweep(folder, SweepSettings(**{"workers": 1, "seeds": 1, "eval_episodes": 2, "eval_every": 200} | settings))
+
+
+def rows(folder):
+    with (folder / "results.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize(
+    ("agent", "steps"), [(f"{TD3},gamma=0", 1000), (f"{SAC},gamma=0", 1000), (f"{PPO},gamma=0", 3000)]
+)
+def test_each_agent_learns_to_follow_a_goal(tmp_path, agent, steps):
+    # Ignoring the goal earns about -4.
+    results = run_sweep(tmp_path, env="Reach-v0", agent=agent, steps=steps, seeds=2, eval_episodes=10)
+    assert min(result.final_return for result in results) > -1
+
+
+@pytest.mark.parametrize("agent", [TD3, SAC])
+def test_n_step_targets_carry_a_reward_that_the_observation_hides(tmp_path, agent):
+    """The state does not show the first action, so one-step targets cannot credit it."""
+    results = run_sweep(tmp_path, env="Delayed-v0", agent=[agent, f"{agent},n=3"], steps=600, seeds=4)
+    one_step, three_step = ([result.final_return for result in half] for half in (results[:4], results[4:]))
+    assert min(three_step) > 0.9
+    assert sum(one_step) / 4 < 0.8
+
+
+@pytest.mark.parametrize("agent", [TD3, f"{SAC},n=3,history=2", PPO])
+def test_a_grown_budget_ends_as_an_unbroken_run(tmp_path, agent):
+    settings = {"env": "Hopper-v5", "variant": "rn", "agent": agent}
+    unbroken = run_sweep(tmp_path / "unbroken", steps=600, **settings)
+    run_sweep(tmp_path / "grown", steps=333, **settings)
+    assert run_sweep(tmp_path / "grown", steps=600, **settings) == unbroken
+    assert [step for step, _ in unbroken[0].curve] == [200, 400, 600]
+
+
+def test_an_interrupted_sweep_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
+    settings = {"env": "Hopper-v5", "agent": f"{TD3},buffer=1000", "steps": 1600, "seeds": 2}
+    unbroken = run_sweep(tmp_path / "unbroken", **settings)
+    train_until, targets = stack.Stack.train_until, []
+
+    def interrupted_once(self, steps):
+        targets.append(steps)
+        if len(targets) == 7:
+            raise KeyboardInterrupt
+        train_until(self, steps)
+
+    monkeypatch.setattr(worker, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(stack.Stack, "train_until", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        run_sweep(tmp_path / "broken", **settings)
+    assert run_sweep(tmp_path / "broken", **settings) == unbroken
+    assert targets[6:] == [1400, 1400, 1600]
+
+
+@pytest.mark.parametrize("agent", [TD3, SAC])
+def test_a_run_does_not_depend_on_its_neighbours_in_a_stack(tmp_path, agent):
+    settings = {"env": "Hopper-v5", "steps": 400}
+    alone = run_sweep(tmp_path / "alone", agent=agent, **settings)
+    stacked = run_sweep(tmp_path / "stacked", agent=[f"{agent},n=5,lr=0.01,gamma=0.9", agent], seeds=2, **settings)
+    assert [value for _, value in stacked[2].curve] == pytest.approx([value for _, value in alone[0].curve], rel=1e-3)
+    assert len({result.final_return for result in stacked}) == 4
+
+
+def test_a_grown_grid_trains_only_what_is_new(tmp_path):
+    first = train(tmp_path, TrainSettings(env="Reach-v0", agent=TD3, steps=200, eval_every=200, eval_episodes=2))
+    (checkpoint,) = tmp_path.glob("runs/*/checkpoint.safetensors")
+    written = checkpoint.stat().st_mtime_ns
+    assert run_sweep(tmp_path, env="Reach-v0", agent=TD3, steps=200, seeds=2)[0] == first
+    run_sweep(tmp_path, env="Reach-v0", agent=PPO, steps=100)
+    assert checkpoint.stat().st_mtime_ns == written
+    assert [(row["seed"], row["steps"]) for row in rows(tmp_path)] == [("0", "100"), ("0", "200"), ("1", "200")]
+    with pytest.raises(UserError, match="eval_episodes was 2 and is now 3"):
+        run_sweep(tmp_path, env="Reach-v0", eval_episodes=3)
+
+
+def test_failing_runs_are_reported_and_spare_their_stack(tmp_path):
+    (alone,) = run_sweep(tmp_path / "alone", env="Reach-v0", agent=TD3, steps=400)
+    raised, diverged, spared = run_sweep(
+        tmp_path / "all", env=["ReachRaises-v0", "ReachNan-v0", "Reach-v0"], agent=TD3, steps=400
+    )
+    assert spared.final_return == pytest.approx(alone.final_return, rel=1e-3)
+    assert "motor burnt out" in raised.error
+    assert "diverged" in diverged.error
+    assert [(row["status"], row["final_return"]) for row in rows(tmp_path / "all")][1:] == [("failed", "")] * 2
+    assert "2 of 3 runs failed" in (tmp_path / "all" / "report.html").read_text()
+
+
+def test_the_command_runs_a_study_file_on_two_workers(run_command, tmp_path):
+    study = tmp_path / "study.toml"
+    study.write_text(f'env = "Hopper-v5"\nvariant = ["mdp", "rv"]\nagent = ["{TD3}", "{PPO}"]\nseeds = 5\n')
+    result = run_command(app, "sweep", study, "--seeds", 1, "--steps", 250, "--workers", 2, "--out", tmp_path / "out")
+    table = rows(tmp_path / "out")
+    assert list(table[0]) == ["env", "variant", "agent", "seed", "steps", "final_return", "best_return", "status"]
+    assert [(row["variant"], row["status"], row["steps"]) for row in table] == [
+        (variant, "done", "250") for variant in ("mdp", "mdp", "rv", "rv")
+    ]
+    assert f"{float(table[0]['final_return']):.1f}" in result.stdout
+    assert (tmp_path / "out" / "figures" / "curves-1.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--env", "HalfCheeta-v5"], "Did you mean 'HalfCheetah-v5'"),
+        (["--env", "Hopper-v9"], "Hopper-v9"),
+        (["--env", "no_such_module:Robot-v0"], "no_such_module"),
+        (["--env", "CartPole-v1"], "continuous"),
+        (["--variant", "flick"], "Unknown variant 'flick'"),
+        (["--env", "Pendulum-v1", "--variant", "rv"], "--velocity"),
+        (["--env", "Pendulum-v1", "--variant", "rv", "--velocity", 3], "from 0 to 2"),
+        (["--agent", "td4"], "Unknown agent 'td4'"),
+        (["--agent", "td3:gama=0.9"], "Did you mean 'gamma'"),
+        (["--agent", "td3:n=0"], "'n' cannot be '0'"),
+        (["--agent", "td3:5"], "option=value"),
+        (["--seeds", 10**9], "over the limit"),
+        (["missing.toml"], "missing.toml does not exist"),
+    ],
+)
+def test_a_mistake_is_refused_before_training(refusal, arguments, message):
+    assert message in refusal(app, "sweep", *arguments)
+
+
+@given(st.integers(1, 1000), st.floats(1e-9, 1), st.lists(st.integers(1, 512), min_size=1, max_size=4))
+def test_agent_options_survive_being_written_out(n, lr, hidden):
+    text = f" SAC : N={n}, lr={lr!r} ,hidden={'x'.join(map(str, hidden))}"
+    assert parse_agent(text) == SACOptions(n=n, lr=lr, hidden=hidden)
+
+
+def test_spellings_of_one_agent_are_one_run_and_like_runs_share_stacks():
+    runs = expand_grid(
+        SweepSettings(agent=["mtd3", "td3:n=5", "td3:n=1", "td3", "sac"], variant=["mdp", "rn"], seeds=2)
+    )
+    assert {run.agent for run in runs} == {"mtd3", "td3:n=1", "sac"}
+    sizes = {("HalfCheetah-v5", variant): (17, 6) for variant in ("mdp", "rn")}
+    stacks = pack_stacks(dict.fromkeys(runs, 0), sizes, workers=2)
+    assert [[run.options.algorithm for run in own] for own in stacks] == [["td3"] * 4] * 2 + [["sac"] * 2] * 2
+    assert sorted(run.key for own in stacks for run in own) == sorted(run.key for run in runs)
+
+
+def test_td3_learns_on_a_real_robot(tmp_path):
+    # Random actions keep the pole up for about 6 steps.
+    agent = "td3:n=5,hidden=64x64,random_steps=1000"
+    results = run_sweep(tmp_path, env="InvertedPendulum-v5", agent=agent, steps=6000, seeds=2, eval_every=3000)
+    assert min(result.final_return for result in results) > 50
+
+
+def test_help_imports_nothing_heavy():
+    check = "import sys, nstep_pomdp.cli; print({'torch', 'numpy', 'gymnasium'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

@@ -1,0 +1,199 @@
+"""The written-out gradients against autograd, on the losses as the papers state them."""
+
+import numpy as np
+import pytest
+import torch
+from torch.distributions import Normal, TanhTransform, TransformedDistribution
+
+from nstep_pomdp.agents.adam import Adam
+from nstep_pomdp.agents.base import Setup
+from nstep_pomdp.agents.buffer import Batch
+from nstep_pomdp.agents.networks import Architecture, Networks
+from nstep_pomdp.agents.options import parse_agent
+from nstep_pomdp.agents.ppo import PPO
+from nstep_pomdp.agents.sac import SAC, squashed_log_probability
+from nstep_pomdp.agents.td3 import TD3
+
+OBSERVATIONS, ACTIONS, BATCH, HIDDEN = 5, 2, 12, (16, 8)
+
+
+class Gate:
+    """A trainable encoder."""
+
+    def output_size(self, input_size):
+        return 7
+
+    def initial_weights(self, input_size, generator):
+        return [generator.normal(size=(input_size, 7))]
+
+    def __call__(self, weights, inputs):
+        return torch.sigmoid(inputs @ weights[0])
+
+
+def plain(row, inputs, outputs, activation=torch.relu, free=0, gated=False):
+    """One network in ordinary torch, from its row of weights."""
+    sizes = (7 if gated else inputs.shape[-1], *HIDDEN, outputs)
+    layers, start = [], free
+    for fan_in, fan_out in zip(sizes, sizes[1:]):  # noqa: B905, RUF007
+        weight, bias = row[start : start + (fan_in + 1) * fan_out].split([fan_in * fan_out, fan_out])
+        layers.append((weight.view(fan_out, fan_in), bias))
+        start += (fan_in + 1) * fan_out
+    if gated:
+        inputs = torch.sigmoid(inputs @ row[start : start + 7 * inputs.shape[-1]].view(-1, 7))
+    for layer in layers[:-1]:
+        inputs = activation(torch.nn.functional.linear(inputs, *layer))
+    return torch.nn.functional.linear(inputs, *layers[-1])
+
+
+def leaf(networks):
+    return networks.master.clone().requires_grad_()
+
+
+def generators(count):
+    return [np.random.default_rng(seed) for seed in range(count)]
+
+
+def make(agent_type, *specs, encoder=None):
+    torch.manual_seed(0)
+    options = [parse_agent(f"{spec},hidden=16x8") for spec in specs]
+    return agent_type(options, generators(len(specs)), Setup(OBSERVATIONS, ACTIONS, 100, encoder=encoder))
+
+
+def random_batch():
+    sizes = (OBSERVATIONS, ACTIONS, 1, 1, OBSERVATIONS)
+    return Batch(*(torch.randn(2, BATCH, size) for size in sizes))
+
+
+def q_values(critics, run, windows, actions, gated=False):
+    return [plain(row, torch.cat([windows, actions], -1), 1, gated=gated) for row in critics[run::2]]
+
+
+@pytest.mark.parametrize("gated", [False, True])
+def test_td3_update(gated):
+    specs = "td3:batch=12,target_noise=0.6,noise_clip=0.3,polyak=0.9", "td3:batch=12,polyak=0.5"
+    agent = make(TD3, *specs, encoder=Gate() if gated else None)
+    for target in (agent.target_actor, agent.target_critics):
+        target.master.mul_(0.7)
+    agent.refresh()
+    batch, noise = random_batch(), torch.randn(2, BATCH, ACTIONS)
+    actor, critics, old_actor, old_critics = map(
+        leaf, (agent.actor, agent.critics, agent.target_actor, agent.target_critics)
+    )
+    with torch.inference_mode():
+        agent.update(batch, noise, number=0)
+
+    for run, options in enumerate(agent.options):
+        window, action, reward, discount, next_window = (part[run] for part in batch)
+        smoothing = (noise[run] * options.target_noise).clamp(-options.noise_clip, options.noise_clip)
+        next_action = (plain(old_actor[run], next_window, ACTIONS, gated=gated).tanh() + smoothing).clamp(-1, 1)
+        target = reward + discount * torch.minimum(*q_values(old_critics, run, next_window, next_action, gated))
+        sum((q - target.detach()).square().mean() for q in q_values(critics, run, window, action, gated)).backward()
+        chosen = plain(actor[run], window, ACTIONS, gated=gated).tanh()
+        (-q_values(agent.critics.master, run, window, chosen, gated)[0].mean()).backward()
+        for target_networks, old, online in (
+            (agent.target_actor, old_actor, agent.actor),
+            (agent.target_critics, old_critics, agent.critics),
+        ):
+            expected = options.polyak * old[run::2] + (1 - options.polyak) * online.master[run::2]
+            torch.testing.assert_close(target_networks.master[run::2], expected)
+    torch.testing.assert_close(agent.critics.gradient, critics.grad)
+    torch.testing.assert_close(agent.actor.gradient, actor.grad)
+
+
+def test_td3_delays_the_actor_and_the_targets():
+    agent = make(TD3, "td3:batch=12", "td3:batch=12")
+    before = {name: networks.master.clone() for name, networks in agent.networks.items()}
+    agent.update(random_batch(), torch.randn(2, BATCH, ACTIONS), number=1)
+    assert [name for name in before if not torch.equal(before[name], agent.networks[name].master)] == ["critics"]
+
+
+def test_sac_update():
+    agent = make(SAC, "sac:batch=12,alpha=0.05", "sac:batch=12,alpha=0.7")
+    agent.target_critics.master.mul_(0.7)
+    agent.refresh()
+    batch, noise = random_batch(), torch.randn(2, 2 * BATCH, ACTIONS)
+    actor, critics, old_critics = map(leaf, (agent.actor, agent.critics, agent.target_critics))
+    agent.update(batch, noise, number=0)
+
+    def sample(run, windows, noise):
+        mean, log_std = plain(actor[run], windows, 2 * ACTIONS).chunk(2, -1)
+        squash = TanhTransform(cache_size=1)
+        action = squash(mean + log_std.exp() * noise)
+        return action, TransformedDistribution(Normal(mean, log_std.exp()), squash).log_prob(action).sum(
+            -1, keepdim=True
+        )
+
+    for run, options in enumerate(agent.options):
+        window, action, reward, discount, next_window = (part[run] for part in batch)
+        next_action, log_p = sample(run, next_window, noise[run, :BATCH])
+        soft_value = torch.minimum(*q_values(old_critics, run, next_window, next_action)) - options.alpha * log_p
+        target = (reward + discount * soft_value).detach()
+        sum((q - target).square().mean() for q in q_values(critics, run, window, action)).backward()
+        chosen, log_p = sample(run, window, noise[run, BATCH:])
+        (options.alpha * log_p - torch.minimum(*q_values(agent.critics.master, run, window, chosen))).mean().backward()
+    torch.testing.assert_close(agent.critics.gradient, critics.grad)
+    torch.testing.assert_close(agent.actor.gradient, actor.grad)
+
+
+def test_squashed_log_probability_by_hand_and_where_tanh_saturates():
+    zero = torch.zeros(2, 1)
+    log_p = squashed_log_probability(torch.tensor([[0.0], [50.0]]), zero, zero).flatten()
+    assert log_p.tolist() == pytest.approx([-0.918939, -0.918939 + 100 - np.log(4)], rel=1e-5)
+
+
+def test_ppo_matches_a_plain_loop_and_each_run_stops_on_its_own():
+    specs = "ppo:policy_updates=12,lr=0.01,clip=0.05,max_kl=100", "ppo:policy_updates=12,lr=0.02,max_kl=0.01"
+    agent = make(PPO, *specs)
+    windows, advantages = torch.randn(2, 64, OBSERVATIONS), torch.randn(2, 64, 1)
+    actions = agent.act(windows) + 0.6 * torch.randn(2, 64, ACTIONS)
+    start = agent.actor.master.clone()
+    agent.improve_policy(windows, actions, advantages)
+
+    steps_taken = []
+    for run, options in enumerate(agent.options):
+        row = start[run].clone().requires_grad_()
+        optimiser, old, steps = torch.optim.Adam([row], options.lr), None, 0
+        while steps < 12:
+            policy = Normal(plain(row, windows[run], ACTIONS, torch.tanh, free=ACTIONS), row[:ACTIONS].exp())
+            log_p = policy.log_prob(actions[run]).sum(-1, keepdim=True)
+            old = log_p.detach() if old is None else old
+            if (old - log_p).mean() > options.max_kl:
+                break
+            ratio = (log_p - old).exp()
+            optimiser.zero_grad()
+            clipped = ratio.clamp(1 - options.clip, 1 + options.clip)
+            (-torch.minimum(ratio * advantages[run], clipped * advantages[run]).mean()).backward()
+            optimiser.step()
+            steps += 1
+        steps_taken.append(steps)
+        torch.testing.assert_close(agent.actor.master[run], row.detach(), atol=2e-4, rtol=0)
+    assert steps_taken[0] == 12 > steps_taken[1] > 0
+
+
+def test_adam_matches_torch_with_a_rate_for_each_member():
+    networks = Networks(generators(2), 3, 1, Architecture(HIDDEN, "relu", torch.float32, None))
+    rows = [row.clone().requires_grad_() for row in networks.master]
+    reference = torch.optim.Adam([{"params": [rows[0]], "lr": 0.1}, {"params": [rows[1]], "lr": 0.001}])
+    adam = Adam(networks, [0.1, 0.001])
+    for _ in range(5):
+        rows[0].grad, rows[1].grad = networks.gradient.normal_().clone()
+        adam.step()
+        reference.step()
+    torch.testing.assert_close(networks.master, torch.stack(rows).detach())
+
+
+def test_bfloat16_gradients_point_where_float32s_do_and_outputs_keep_their_resolution():
+    torch.manual_seed(0)
+    inputs, at_outputs = torch.randn(2, 100, 17), torch.randn(2, 100, 1)
+    results = []
+    for dtype in (torch.float32, torch.bfloat16):
+        networks = Networks(generators(2), 17, 1, Architecture((256, 256), "relu", dtype, None))
+        networks.master[:, 18 * 256 + 257 * 256 + 256] = 600  # The output's bias.
+        networks.refresh()
+        outputs, trace = networks.forward(inputs)
+        networks.backward(trace, at_outputs)
+        results.append((outputs, networks.gradient))
+    (exact, exact_gradient), (rounded, rounded_gradient) = results
+    assert exact.min() > 599
+    torch.testing.assert_close(rounded, exact, atol=0.01, rtol=0)
+    assert torch.cosine_similarity(exact_gradient, rounded_gradient).min() > 0.99
