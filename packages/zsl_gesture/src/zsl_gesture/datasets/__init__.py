@@ -1,0 +1,1 @@
+"""Collections of labelled clips, and how they are split."""

@@ -1,0 +1,86 @@
+"""Seen, unseen and harmonic-mean accuracy, each a mean over classes, with chance and an interval."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hidden_state_tools.intervals import bootstrap_interval
+from hidden_state_tools.metrics import confusion_counts, harmonic_mean
+from zsl_gesture.datasets.splits import Classes
+
+_TITLES = {
+    "seen_accuracy": "Seen accuracy",
+    "unseen_accuracy": "Unseen accuracy",
+    "harmonic_mean": "Harmonic mean",
+    "zsl_accuracy": "Unseen accuracy, unseen words only",
+}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """An accuracy is None if no test clip bears on it. `interval` and `chance` use the same four names."""
+
+    seen_accuracy: float | None
+    unseen_accuracy: float | None
+    harmonic_mean: float | None
+    zsl_accuracy: float | None
+    interval: dict[str, tuple[float, float]]
+    chance: dict[str, float]
+    validation: str
+    seen: list[str]
+    unseen: list[str]
+    confusion: list[list[int]]  # True classes by predicted ones, the seen first.
+
+    def table(self) -> list[dict[str, str]]:
+        return [
+            {
+                "Measure": _TITLES[name],
+                "Value": f"{getattr(self, name):.1%}",
+                "95% interval": "{:.1%} to {:.1%}".format(*interval),
+                "Chance": f"{self.chance[name]:.1%}",
+            }
+            for name, interval in self.interval.items()
+        ]
+
+
+def score(
+    truth: NDArray[Any], class_scores: NDArray[Any], classes: Classes, units: Sequence[int], validation: str
+) -> Scores:
+    """`truth` indexes `classes.all`, as do the columns of `class_scores`. Intervals resample the `units`."""
+    seen, total = len(classes.seen), len(classes.all)
+    predicted = class_scores.argmax(axis=1)
+    among_unseen = seen + class_scores[:, seen:].argmax(axis=1)
+    # For each unit and class: its clips, its hits, and its hits when only unseen words are on offer.
+    counts = np.zeros((max(units) + 1, total, 3))
+    np.add.at(
+        counts, (np.array(units), truth), np.column_stack([truth >= 0, predicted == truth, among_unseen == truth])
+    )
+    statistics: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
+        "seen_accuracy": lambda sums: _class_mean(sums[..., :seen, :], 1),
+        "unseen_accuracy": lambda sums: _class_mean(sums[..., seen:, :], 1),
+        "harmonic_mean": lambda sums: harmonic_mean(
+            statistics["seen_accuracy"](sums), statistics["unseen_accuracy"](sums)
+        ),
+        "zsl_accuracy": lambda sums: _class_mean(sums[..., seen:, :], 2),
+    }
+    values = {name: float(statistic(counts.sum(axis=0))) for name, statistic in statistics.items()}
+    measured = {name: value for name, value in values.items() if not np.isnan(value)}
+    return Scores(
+        **{name: measured.get(name) for name in statistics},
+        interval={name: bootstrap_interval(counts, statistics[name], seed=0) for name in measured},
+        chance=dict.fromkeys(statistics, 1 / total) | {"zsl_accuracy": 1 / len(classes.unseen)},
+        validation=validation,
+        seen=list(classes.seen),
+        unseen=list(classes.unseen),
+        confusion=confusion_counts(truth, predicted, range(total)).tolist(),
+    )
+
+
+def _class_mean(sums: NDArray[Any], hits_column: int) -> NDArray[Any]:
+    """The mean accuracy of the classes that have clips, and NaN if none has."""
+    clips = sums[..., 0]
+    present = (clips > 0).sum(axis=-1)
+    return (sums[..., hits_column] / np.maximum(clips, 1)).sum(axis=-1) / np.where(present, present, np.nan)

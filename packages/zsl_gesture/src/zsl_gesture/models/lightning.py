@@ -1,0 +1,71 @@
+"""Runs a LightningModule quietly, with the tools' progress display and a checkpoint after each epoch."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.warnings import PossibleUserWarning
+from torch.utils.data import DataLoader
+
+from hidden_state_tools.console import progress
+
+
+class _EpochProgress(Callback):
+    def __init__(self, report: Callable[[int], None]) -> None:
+        self._report = report
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._report(trainer.current_epoch + 1)
+
+
+def fit(
+    module: LightningModule,
+    loader: DataLoader[Any],
+    epochs: int,
+    description: str,
+    mixed_precision: bool = False,
+    checkpoint: Path | None = None,
+) -> None:
+    """Train for `epochs`, going on from `checkpoint` (a `.ckpt` path) if it exists."""
+    with _quiet(), progress(description, epochs) as report:
+        callbacks: list[Callback] = [_EpochProgress(report)]
+        if checkpoint:
+            callbacks.append(ModelCheckpoint(checkpoint.parent, checkpoint.stem, enable_version_counter=False))
+        trainer = Trainer(
+            accelerator="cpu",
+            precision="bf16-mixed" if mixed_precision else "32-true",
+            max_epochs=epochs,
+            callbacks=callbacks,
+            # One process, also inside a cluster job, whose variables Lightning would otherwise act on.
+            plugins=[LightningEnvironment()],
+            logger=False,
+            enable_checkpointing=checkpoint is not None,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        trainer.fit(
+            module, loader, ckpt_path=checkpoint if checkpoint and checkpoint.exists() else None, weights_only=True
+        )
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PossibleUserWarning)
+            warnings.filterwarnings("ignore", "Checkpoint directory .* exists and is not empty")
+            warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's own use of torch.
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

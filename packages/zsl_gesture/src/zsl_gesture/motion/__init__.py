@@ -1,0 +1,1 @@
+"""Skeletons, motion files and what is computed from joint positions."""

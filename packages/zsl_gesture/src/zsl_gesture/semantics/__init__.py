@@ -1,0 +1,1 @@
+"""What the class words mean, as vectors."""
