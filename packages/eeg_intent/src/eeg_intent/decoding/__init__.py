@@ -1,0 +1,1 @@
+"""Classifiers, validated on held-out subjects."""

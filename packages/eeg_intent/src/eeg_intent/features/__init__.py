@@ -1,0 +1,1 @@
+"""The features of each subject, their files and their report."""

@@ -1,0 +1,1 @@
+"""Phase connectivity and graph metrics, on arrays."""

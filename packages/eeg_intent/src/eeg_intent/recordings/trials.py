@@ -1,0 +1,65 @@
+"""Which trials of a subject are used: artefact rejection, then equal counts for the conditions."""
+
+from typing import Any, NamedTuple
+
+import mne
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.stats import median_abs_deviation
+
+from eeg_intent.settings import ANALYSIS_RATE
+
+_PAPER_THRESHOLD_UV = 75.0
+
+
+class Trials(NamedTuple):
+    """The trials that lie whole inside a recording and outside its bad stretches."""
+
+    starts: NDArray[np.int64]  # In samples from the recording's first.
+    conditions: NDArray[np.int64]
+    peaks_uv: NDArray[np.float64]  # The largest absolute amplitude after baseline correction.
+
+
+def find_trials(raw: mne.io.BaseRaw, onsets: list[list[float]], first_sample: int, length: int) -> Trials:
+    """`onsets` holds each condition's event times in seconds."""
+    events = sorted(
+        (round(onset * ANALYSIS_RATE) + raw.first_samp, 0, condition + 1)
+        for condition, own in enumerate(onsets)
+        for onset in own
+    )
+    epochs = mne.Epochs(
+        raw,
+        np.array(events),
+        tmin=first_sample / ANALYSIS_RATE,
+        tmax=(first_sample + length - 1) / ANALYSIS_RATE,
+        baseline=(None, 0 if first_sample < 0 < first_sample + length else None),
+        proj=False,
+        event_repeated="drop",
+        preload=True,
+    )
+    peaks = np.abs(epochs.get_data(copy=False)).max(axis=(1, 2)) * 1e6 if len(epochs) else np.zeros(0)
+    return Trials(epochs.events[:, 0] - raw.first_samp + first_sample, epochs.events[:, 2] - 1, peaks)
+
+
+def rejection_threshold(peaks_uv: NDArray[Any]) -> float:
+    """Three robust standard deviations above the median log peak, and at least the paper's 75 microvolts.
+
+    It sees all of a subject's trials and none of their labels.
+    """
+    if not len(peaks_uv):
+        return _PAPER_THRESHOLD_UV
+    logs = np.log(peaks_uv)
+    return max(_PAPER_THRESHOLD_UV, float(np.exp(np.median(logs) + 3 * median_abs_deviation(logs, scale="normal"))))
+
+
+def equalise(conditions: NDArray[Any], usable: NDArray[np.bool_], generator: Generator) -> NDArray[np.bool_]:
+    """Sample as many usable trials from each condition as the rarest has.
+
+    PLI and wPLI are biased upwards by few trials, so unequal counts would give the label away.
+    """
+    members = [np.flatnonzero(usable & (conditions == condition)) for condition in np.unique(conditions)]
+    kept = np.zeros(len(conditions), bool)
+    for own in members:
+        kept[generator.choice(own, min(map(len, members)), replace=False)] = True
+    return kept

@@ -1,0 +1,1 @@
+"""The head model, and sLORETA from electrodes to brain regions."""
