@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+MEMBERS := tools packages/zsl_gesture packages/eeg_intent packages/nstep_pomdp
+REQUIREMENTS := constraints.txt $(addsuffix /pyproject.toml,$(MEMBERS))
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+member = $(filter %$(1),$(MEMBERS))
+
+.PHONY: install demo test-all lint bench wheels
+.NOTPARALLEL:
+.SECONDARY:
+
+install: $(VENV)/.installed
+
+demo: install
+	$(BIN)/zsl-gesture simulate --out demo/gestures
+	$(BIN)/zsl-gesture train demo/gestures --unseen fear,joy,sadness --out demo/zsl-gesture
+	$(BIN)/eeg-intent simulate --out demo/eeg
+	$(BIN)/eeg-intent extract demo/eeg --event drink --event move --event touch --out demo/eeg-features
+	$(BIN)/eeg-intent classify demo/eeg-features --out demo/eeg-intent
+	$(BIN)/nstep-pomdp sweep packages/nstep_pomdp/studies/demo.toml --out demo/nstep-pomdp
+	@echo
+	@echo "Simulated gestures:    demo/zsl-gesture/report.html"
+	@echo "A simulated EEG study: demo/eeg-intent/report.html"
+	@echo "A short MuJoCo sweep:  demo/nstep-pomdp/report.html"
+
+test-all: $(addprefix test-,$(notdir $(MEMBERS)))
+
+# test-tools, test-zsl_gesture, test-eeg_intent and test-nstep_pomdp
+test-%: $(VENV)/.testable-%
+	$(BIN)/python -m pytest $(call member,$*)/tests
+
+lint: install
+	$(PIP_INSTALL) ruff mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: bench-zsl_gesture bench-eeg_intent bench-nstep_pomdp
+
+bench-%: install
+	$(PIP_INSTALL) --editable ./tools --editable './$(call member,$*)[bench]'
+	$(BIN)/python $(call member,$*)/benchmarks/speed.py
+
+# The four members, and not the root: its wheel would hold this checkout's absolute path.
+wheels: | $(BIN)/python
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist $(addprefix ./,$(MEMBERS))
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: $(REQUIREMENTS) | $(BIN)/python
+	$(PIP_INSTALL) $(addprefix --editable ./,$(MEMBERS))
+	@touch $@
+
+# One member and nothing else, so that in a new environment its tests also prove its requirements.
+$(VENV)/.testable-%: $(REQUIREMENTS) | $(BIN)/python
+	$(PIP_INSTALL) --editable './tools[test]' --editable './$(call member,$*)[test]'
+	@touch $@
