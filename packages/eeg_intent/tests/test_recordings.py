@@ -133,8 +133,8 @@ def test_trials_are_judged_by_absolute_amplitude_and_avoid_bad_stretches_and_end
 
 
 def test_the_threshold_follows_the_subject_but_not_their_outliers():
-    peaks = np.random.default_rng(0).lognormal(np.log(150), 0.1, 100)
-    assert peaks.max() * 0.95 < rejection_threshold(np.append(peaks, [2000] * 10)) < 250
+    peaks = np.array([90, 100, 110, 900, 2000])
+    assert rejection_threshold(peaks) == 220
     assert rejection_threshold(peaks / 10) == 75
 
 

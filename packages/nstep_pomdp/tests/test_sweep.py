@@ -2,7 +2,9 @@ import csv
 import subprocess
 import sys
 
+import gymnasium as gym
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,7 +20,6 @@ TD3, SAC, PPO = f"td3:{SMALL}", f"sac:{SMALL},alpha=0.02", "ppo:epoch_steps=200,
 
 
 def run_sweep(folder, **settings):
-    # One worker, since other processes do not know the tasks that conftest registers.
     return sweep(folder, SweepSettings(**{"workers": 1, "seeds": 1, "eval_episodes": 2, "eval_every": 200} | settings))
 
 
@@ -86,8 +87,9 @@ def test_a_grown_grid_trains_only_what_is_new(tmp_path):
     first = train(tmp_path, TrainSettings(env="Reach-v0", agent=TD3, steps=200, eval_every=200, eval_episodes=2))
     (checkpoint,) = tmp_path.glob("runs/*/checkpoint.safetensors")
     written = checkpoint.stat().st_mtime_ns
-    assert run_sweep(tmp_path, env="Reach-v0", agent=TD3, steps=200, seeds=2)[0] == first
+    assert run_sweep(tmp_path, env="Reach-v0", agent=f"{TD3},n=1", steps=200, seeds=2)[0] == first
     run_sweep(tmp_path, env="Reach-v0", agent=PPO, steps=100)
+    assert {row["agent"] for row in rows(tmp_path)} == {TD3, PPO}
     assert checkpoint.stat().st_mtime_ns == written
     assert [(row["seed"], row["steps"]) for row in rows(tmp_path)] == [("0", "100"), ("0", "200"), ("1", "200")]
     with pytest.raises(UserError, match="eval_episodes was 2 and is now 3"):
@@ -133,6 +135,8 @@ def test_the_command_runs_a_study_file_on_two_workers(run_command, tmp_path):
         (["--agent", "td3:gama=0.9"], "Did you mean 'gamma'"),
         (["--agent", "td3:n=0"], "'n' cannot be '0'"),
         (["--agent", "td3:5"], "option=value"),
+        (["--agent", "td3:n=1000,batch=10000"], "over the limit"),
+        (["--env", "Ant"], "Unknown task 'Ant'"),
         (["--seeds", 10**9], "over the limit"),
         (["missing.toml"], "missing.toml does not exist"),
     ],
@@ -156,6 +160,15 @@ def test_spellings_of_one_agent_are_one_run_and_like_runs_share_stacks():
     stacks = pack_stacks(dict.fromkeys(runs, 0), sizes, workers=2)
     assert [[run.options.algorithm for run in own] for own in stacks] == [["td3"] * 4] * 2 + [["sac"] * 2] * 2
     assert sorted(run.key for own in stacks for run in own) == sorted(run.key for run in runs)
+
+
+def test_workers_find_a_task_from_a_notebook_and_one_from_the_working_folder(tmp_path, monkeypatch):
+    pendulum = "gymnasium.envs.classic_control:PendulumEnv"
+    monkeypatch.setitem(gym.registry, "Notebook-v0", EnvSpec("Notebook-v0", pendulum, max_episode_steps=10))
+    (tmp_path / "my_robot.py").write_text(f"import gymnasium\ngymnasium.register('Mine-v0', '{pendulum}')\n")
+    monkeypatch.chdir(tmp_path)
+    results = run_sweep("out", env=["Notebook-v0", "my_robot:Mine-v0"], agent=TD3, steps=100, workers=2)
+    assert [result.status for result in results] == ["done", "done"]
 
 
 def test_td3_learns_on_a_real_robot(tmp_path):

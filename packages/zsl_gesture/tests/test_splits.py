@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from hidden_state_tools.errors import UserError
 from zsl_gesture.datasets.clips import Clip
-from zsl_gesture.datasets.splits import Classes, choose_classes, hold_out, resolve_split
+from zsl_gesture.datasets.splits import hold_out, resolve_split
 from zsl_gesture.evaluation.scores import score
 from zsl_gesture.models.batching import LikeLengthCrops
+from zsl_gesture.semantics.classes import Classes, choose_classes
 
 CLASSES = Classes(("a", "b"), ("c", "d"))
 CLIPS = [

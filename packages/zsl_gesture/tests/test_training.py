@@ -174,9 +174,9 @@ def test_mistakes_are_refused_before_training(small, refusal, tmp_path):
     (data / "empty.npy").touch()
     (tmp_path / "folders" / "joy").mkdir(parents=True)
 
-    def with_row(row):
+    def with_row(file, label="joy", skeleton="", fps="30"):
         path = data / f"{len(list(data.iterdir()))}.csv"
-        path.write_text(f"{small.read_text()}{row}\n")
+        path.write_text(f"{small.read_text()}{file},{label},a,b,{skeleton},{fps}\n")
         return path
 
     for arguments, message in [
@@ -185,13 +185,14 @@ def test_mistakes_are_refused_before_training(small, refusal, tmp_path):
         ([data, "--unseen", "feer"], "Did you mean 'fear'"),
         ([data, "--unseen", "amusement,anger,contentment,disgust,fear,joy,pride,sadness,shame"], "two seen classes"),
         ([data, "--vectors", small], "not a whole word2vec file"),
-        ([with_row("gone.npy,joy")], "line 102: the file"),
-        ([with_row("flat.npy,joyy")], "Unknown word 'joyy'"),
-        ([with_row("flat.npy,joy")], "not frames x joints x 3"),
-        ([with_row("shuffled.npy,joy")], "arms do not fit"),
-        ([with_row("shuffled.npy,joy,a,b,xsens23")], "xsens23 has 23"),
-        ([with_row("objects.npy,joy")], "not a whole NumPy array"),
-        ([with_row("empty.npy,joy")], "not a whole NumPy array"),
+        ([with_row("gone.npy")], "line 102: the file"),
+        ([with_row("flat.npy", "joyy")], "Unknown word 'joyy'"),
+        ([with_row("flat.npy")], "not frames x joints x 3"),
+        ([with_row("shuffled.npy")], "arms do not fit"),
+        ([with_row("shuffled.npy", skeleton="xsens23")], "xsens23 has 23"),
+        ([with_row("shuffled.npy", fps="")], "'fps' is empty"),
+        ([with_row("objects.npy")], "not a whole NumPy array"),
+        ([with_row("empty.npy")], "not a whole NumPy array"),
     ]:
         assert message in refusal(app, "train", *arguments)
 

@@ -74,7 +74,8 @@ def _flag(field: FieldInfo) -> Any:
     kind: Any = field.annotation
     default = field.default
     if get_origin(kind) is tuple:
-        kind = list[int] if get_args(kind)[0] is int else list[str]
+        item = get_args(kind)[0]
+        kind = list[int] if int in (item, *get_args(item)) else list[str]
         default = ", ".join(map(str, default))
     shown = False if default in (None, "") else str(default)
     return Annotated[kind | None, typer.Option(help=field.description, show_default=shown)]

@@ -15,8 +15,9 @@ from hidden_state_tools.files import atomic, stored_file
 from hidden_state_tools.runs import RunFormat
 from hidden_state_tools.tables import write_table
 from zsl_gesture.datasets.clips import Clip
-from zsl_gesture.datasets.splits import Classes, unit_name
+from zsl_gesture.datasets.splits import unit_name
 from zsl_gesture.models.recogniser import Design, Recogniser
+from zsl_gesture.semantics.classes import Classes
 
 TRAINING_FORMAT = RunFormat("zsl-gesture train", 1, ("zsl-gesture", "torch", "pytorch-lightning", "numpy", "gensim"))
 MODEL_FILE = "model.safetensors"

@@ -57,6 +57,11 @@ def write_decoding(folder: Path, decoding: Decoding, features: xr.Dataset, setti
     )
 
     report = Report(folder, f"eeg-intent: decoding {', '.join(decoding.classes)} from {data_title(features)}")
+    verdict = "beats" if decoding.p_value < 0.05 else "does not clearly beat"
+    report.paragraph(
+        f"In held-out subjects the accuracy is {decoding.accuracy:.1%}, which {verdict} shuffled labels "
+        f"(p = {decoding.p_value:.3g})."
+    )
     report.paragraph(
         f"Validation: {decoding.scheme}. The result is the default model's row: picking the best row would be a "
         "choice made on the test subjects. Intervals come from resampling subjects."

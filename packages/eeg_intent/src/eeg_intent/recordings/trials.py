@@ -6,7 +6,6 @@ import mne
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy.stats import median_abs_deviation
 
 from eeg_intent.settings import ANALYSIS_RATE
 
@@ -43,14 +42,8 @@ def find_trials(raw: mne.io.BaseRaw, onsets: list[list[float]], first_sample: in
 
 
 def rejection_threshold(peaks_uv: NDArray[Any]) -> float:
-    """Three robust standard deviations above the median log peak, and at least the paper's 75 microvolts.
-
-    It sees all of a subject's trials and none of their labels.
-    """
-    if not len(peaks_uv):
-        return _PAPER_THRESHOLD_UV
-    logs = np.log(peaks_uv)
-    return max(_PAPER_THRESHOLD_UV, float(np.exp(np.median(logs) + 3 * median_abs_deviation(logs, scale="normal"))))
+    """Twice the subject's median peak, and at least the paper's 75 microvolts. It sees no label."""
+    return max(_PAPER_THRESHOLD_UV, 2 * float(np.median(peaks_uv))) if len(peaks_uv) else _PAPER_THRESHOLD_UV
 
 
 def equalise(conditions: NDArray[Any], usable: NDArray[np.bool_], generator: Generator) -> NDArray[np.bool_]:

@@ -3,12 +3,14 @@
 Defaults are Spinning Up's, as in the paper.
 """
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from hidden_state_tools.errors import UserError, unknown_name
 from hidden_state_tools.settings import Settings
+
+_MOST_STEPS_GATHERED = 20_000_000
 
 Layers = Annotated[
     tuple[Annotated[int, Field(ge=1, le=8192)], ...],
@@ -47,6 +49,12 @@ class OffPolicyOptions(AgentOptions):
     random_steps: int = Field(default=10_000, ge=0)
     update_after: int = Field(default=1000, ge=1)
     update_every: int = Field(default=50, ge=1, le=1000)
+
+    @model_validator(mode="after")
+    def _round_fits_in_memory(self) -> Self:
+        if self.batch * self.update_every * (self.n + self.history) > _MOST_STEPS_GATHERED:
+            raise ValueError(f"batch x update_every x (n + history) is over the limit of {_MOST_STEPS_GATHERED:,}")
+        return self
 
 
 class TD3Options(OffPolicyOptions):

@@ -88,6 +88,10 @@ class RunStore:
 
 def all_results(sweep_folder: Path) -> list[RunResult]:
     """Every run that the folder holds, whichever command added it."""
-    stores = (RunStore(sweep_folder, path.name) for path in sweep_folder.glob("runs/*"))
+    stores = (RunStore(sweep_folder, path.name) for path in sorted(sweep_folder.glob("runs/*")))
     results = [result for store in stores if (result := store.result())]
+    # Seeds of one agent belong together, also if two commands spelt it differently.
+    spellings: dict[str, str] = {}
+    for result in sorted(results, key=lambda result: result.seed):
+        result.agent = spellings.setdefault(json.dumps(result.options), result.agent)
     return sorted(results, key=lambda result: (result.env, result.variant, result.agent, result.seed))

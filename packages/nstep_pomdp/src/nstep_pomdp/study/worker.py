@@ -1,12 +1,15 @@
 """Takes one stack from its checkpoints to the step budget, storing as it goes."""
 
 import os
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from gymnasium.envs.registration import EnvSpec, registry
 
 from nstep_pomdp.settings import CommonSettings
 from nstep_pomdp.study.plan import Run
@@ -16,7 +19,18 @@ from nstep_pomdp.study.store import RunResult, RunStore
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
 
 
-def train_stack(runs: Sequence[Run], settings: CommonSettings, folder: Path, sweep_process: int) -> None:
+@dataclass(frozen=True)
+class Origin:
+    """The process that runs the sweep. A worker knows neither where its tasks' modules are nor what it registered."""
+
+    process: int
+    import_path: Sequence[str]
+    registered: Mapping[str, EnvSpec]
+
+
+def train_stack(runs: Sequence[Run], settings: CommonSettings, folder: Path, origin: Origin) -> None:
+    sys.path += [entry for entry in origin.import_path if entry not in sys.path]
+    registry.update(origin.registered)
     stores = [RunStore(folder, run.key) for run in runs]
     with _tuned_torch(), closing(Stack(runs, settings)) as stack:
         results = [_resume(stack, index, store, settings) for index, store in enumerate(stores)]
@@ -26,7 +40,7 @@ def train_stack(runs: Sequence[Run], settings: CommonSettings, folder: Path, swe
             stack.train_until(min(next_evaluation, settings.steps))
             returns = stack.evaluate()
             # A killed sweep no longer holds the folder's lock, so its workers must not write there.
-            if sweep_process not in (os.getpid(), os.getppid()):
+            if origin.process not in (os.getpid(), os.getppid()):
                 return
             finished = stack.steps == settings.steps
             checkpoint_due = finished or time.monotonic() - checkpointed >= SECONDS_BETWEEN_CHECKPOINTS

@@ -1,7 +1,9 @@
 """Builds a task in the form that every agent expects."""
 
+import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import gymnasium as gym
 import mujoco
@@ -33,6 +35,11 @@ def make_task(env_id: str, variant: str = "mdp", velocities: Sequence[int] = ())
 
 
 def _make(env_id: str) -> gym.Env:
+    if ":" not in env_id and env_id not in gym.registry:
+        raise unknown_name("task", env_id, gym.registry)
+    # An installed command, unlike `python`, does not look for a user's module in the working folder.
+    if ":" in env_id and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     # Left alone, MuJoCo writes its warnings to a MUJOCO_LOG.TXT in the working folder.
     mujoco.set_mju_user_warning(_log_mujoco_warning)
     # The study's Ant is v4's, without the 78 contact forces that v5 observes.
@@ -41,8 +48,6 @@ def _make(env_id: str) -> gym.Env:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*is out of date")
             env = gym.make(env_id, disable_env_checker=True, **options)
-    except gym.error.NameNotFound:
-        raise unknown_name("task", env_id, gym.registry) from None
     except (gym.error.Error, ImportError) as error:
         raise UserError(f"Cannot make the task '{env_id}': {error}") from None
     return env if env.spec and env.spec.max_episode_steps else wrappers.TimeLimit(env, _DEFAULT_TIME_LIMIT)

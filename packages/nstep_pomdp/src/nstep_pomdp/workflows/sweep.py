@@ -1,6 +1,7 @@
 """The sweep command."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -29,18 +30,17 @@ def sweep(out: Path | str, settings: SweepSettings) -> list[RunResult]:
     out = Path(out)
     runs = expand_grid(settings)
     task_sizes = {task: _task_size(*task, settings) for task in dict.fromkeys((r.env, r.variant) for r in runs)}
-    fixed = settings.model_dump(include=_FIXED_SETTINGS)
+    fixed = settings.model_dump(include=_FIXED_SETTINGS) | {"precision": resolve_precision(settings.precision)}
     grid = settings.model_dump(exclude=_FIXED_SETTINGS | {"workers"})
     stores = {run: RunStore(out, run.key) for run in runs}
-    precision = {"precision_used": resolve_precision(settings.precision)}
-    with SWEEP_FORMAT.open(out, fixed, grid=grid, **precision):
+    with SWEEP_FORMAT.open(out, fixed, grid=grid):
         steps_done = {run: store.checkpoint_steps() for run, store in stores.items() if _needs_work(store, settings)}
         log.info("%d runs of %d steps: %d to train", len(runs), settings.steps, len(steps_done))
         if steps_done:
             workers = settings.workers or joblib.cpu_count()
             with _watching({stores[run]: done for run, done in steps_done.items()}, settings.steps):
                 _train(pack_stacks(steps_done, task_sizes, workers), settings, out, workers)
-        write_results(out, all_results(out), fixed | precision)
+        write_results(out, all_results(out), fixed)
     results = [result for store in stores.values() if (result := store.result())]
     for result in results:
         if result.error:
@@ -65,10 +65,11 @@ def _needs_work(store: RunStore, settings: SweepSettings) -> bool:
 
 
 def _train(stacks: Sequence[Sequence[Run]], settings: SweepSettings, out: Path, workers: int) -> None:
-    from nstep_pomdp.study.worker import train_stack  # Imports torch, which a refused grid need not wait for.
+    from nstep_pomdp.study.worker import Origin, train_stack  # A refused grid need not wait for torch.
 
+    origin = Origin(os.getpid(), sys.path, {env: gym.registry[env] for env in settings.env if env in gym.registry})
     parallel = joblib.Parallel(min(workers, len(stacks)), backend="loky", batch_size=1)
-    parallel(joblib.delayed(train_stack)(stack, settings, out.resolve(), os.getpid()) for stack in stacks)
+    parallel(joblib.delayed(train_stack)(stack, settings, out.resolve(), origin) for stack in stacks)
 
 
 @contextmanager

@@ -32,17 +32,21 @@ def list_clips(data: Path) -> list[Entry]:
     if data.is_dir() and not (data / MANIFEST_NAME).exists():
         return _list_label_folders(data)
     manifest = data / MANIFEST_NAME if data.is_dir() else data
-    return [_entry(row) for row in read_table(manifest, ("file", "label"), "manifest")]
+    rows = read_table(manifest, ("file", "label"), "manifest")
+    states_fps = any(row["fps"] for row in rows)
+    return [_entry(row, states_fps) for row in rows]
 
 
-def _entry(row: Row) -> Entry:
+def _entry(row: Row, states_fps: bool) -> Entry:
     skeleton = row["skeleton"].lower()
     path = row.file("file")
     if path.suffix.lower() not in CLIP_SUFFIXES:
         raise row.error(f"{path.name} is neither a .bvh nor an .npy file.")
-    if skeleton and skeleton not in LAYOUTS and path.suffix.lower() == ".npy":
+    is_array = path.suffix.lower() == ".npy"
+    if is_array and skeleton and skeleton not in LAYOUTS:
         raise row.error(str(unknown_name("skeleton", skeleton, LAYOUTS)))
-    fps = row.number("fps") if row["fps"] else FPS
+    # Where other rows give a rate, an empty cell is an oversight and not a wish for the default.
+    fps = row.number("fps") if is_array and states_fps else FPS
     if not 1 <= fps <= 2000:
         raise row.error(f"fps is {fps:g}. Give frames a second, from 1 to 2000.")
     # Case is folded, since one actor taken for two could lie on both sides of a split.

@@ -1,51 +1,19 @@
-"""Which classes are unseen, and which clips are held out. Neither looks at which unseen class a clip has."""
+"""Which clips are held out. The choice never looks at which unseen class a clip has."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
-from hidden_state_tools.errors import UserError, unknown_name
+from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import derive_seed
 from zsl_gesture.datasets.clips import Clip
+from zsl_gesture.semantics.classes import Classes
 
 _FOLDS = 5  # One is held out: the paper's 80/20.
-_UNSEEN_SHARE = 0.42  # The paper's five of eleven, and four of ten.
-
-
-@dataclass(frozen=True)
-class Classes:
-    seen: tuple[str, ...]
-    unseen: tuple[str, ...]
-
-    @property
-    def all(self) -> tuple[str, ...]:
-        return self.seen + self.unseen
-
-    def target(self, label: str) -> int:
-        """What training may know of a label: a seen class's index, or the dummy class after them."""
-        return self.seen.index(label) if label in self.seen else len(self.seen)
-
-
-def choose_classes(labels: Sequence[str], unseen: Sequence[str], seed: int) -> Classes:
-    present = sorted(set(labels) - {""})
-    for label in unseen:
-        if label not in present:
-            raise unknown_name("label", label, present, where="in --unseen: no clip has it")
-    if not unseen:
-        drawn = np.random.default_rng(derive_seed("classes", seed)).permutation(len(present))
-        unseen = [present[index] for index in drawn[: round(_UNSEEN_SHARE * len(present))]]
-    seen = tuple(label for label in present if label not in unseen)
-    if len(seen) < 2:
-        raise UserError(
-            f"Training needs two seen classes and an unseen one, but {len(seen)} of the data's {len(present)} "
-            "labels would be seen. Withhold fewer with --unseen, or add classes."
-        )
-    return Classes(seen, tuple(sorted(unseen)))
 
 
 def resolve_split(clips: Sequence[Clip], split: str) -> str:

@@ -38,7 +38,7 @@ def write_evaluation(
     if not settings["inductive"]:
         report.paragraph(
             "Training saw clips of the unseen classes without their labels. That alone teaches it to tell seen "
-            "from unseen, which lifts the unseen accuracy above chance whatever the words mean. The last row "
+            "from unseen, which can lift the unseen accuracy above chance whatever the words mean. The last row "
             "is the one that shows what the word vectors carry over."
         )
     confusion = np.array(scores.confusion)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hidden_state_tools.intervals import bootstrap_interval
 from hidden_state_tools.metrics import confusion_counts, harmonic_mean
-from zsl_gesture.datasets.splits import Classes
+from zsl_gesture.semantics.classes import Classes
 
 _TITLES = {
     "seen_accuracy": "Seen accuracy",

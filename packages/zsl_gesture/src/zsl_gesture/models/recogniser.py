@@ -7,10 +7,10 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from zsl_gesture.datasets.splits import Classes
 from zsl_gesture.models.fs_ger import FsGer
 from zsl_gesture.models.sc_aae import ScAae
 from zsl_gesture.motion.poses import Poses
+from zsl_gesture.semantics.classes import Classes
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorData
 
 from hidden_state_tools.files import derive_seed
 from hidden_state_tools.hardware import resolve_precision
-from zsl_gesture.datasets.splits import Classes
 from zsl_gesture.models.batching import like_length_loader
 from zsl_gesture.models.fs_ger import FsGerTraining, affect_inputs
 from zsl_gesture.models.lightning import fit
 from zsl_gesture.models.recogniser import Design, Recogniser
 from zsl_gesture.models.sc_aae import ScAaeTraining
 from zsl_gesture.motion.poses import Poses
+from zsl_gesture.semantics.classes import Classes
 from zsl_gesture.settings import TrainSettings
 
 

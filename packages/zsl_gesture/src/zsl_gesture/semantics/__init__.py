@@ -1,1 +1,1 @@
-"""What the class words mean, as vectors."""
+"""The classes, and what their words mean."""

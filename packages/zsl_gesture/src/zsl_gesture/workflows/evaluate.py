@@ -9,9 +9,10 @@ from hidden_state_tools.errors import UserError, unknown_name
 from hidden_state_tools.runs import locked
 from zsl_gesture.datasets.clips import Clip, load_clips
 from zsl_gesture.datasets.manifest import list_clips
-from zsl_gesture.datasets.splits import Classes, unit_name, units
+from zsl_gesture.datasets.splits import unit_name, units
 from zsl_gesture.evaluation.report import write_evaluation
 from zsl_gesture.evaluation.scores import Scores, score
+from zsl_gesture.semantics.classes import Classes
 from zsl_gesture.store import MODEL_FILE, TRAINING_FORMAT, read_model, read_split
 
 _FEWEST_UNITS_TO_RESAMPLE = 5

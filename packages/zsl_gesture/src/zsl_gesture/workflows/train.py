@@ -1,15 +1,16 @@
 """The train command."""
 
-import hashlib
 from pathlib import Path
 
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import digest
+from hidden_state_tools.hardware import resolve_precision
 from zsl_gesture.datasets.clips import load_clips
 from zsl_gesture.datasets.manifest import VECTORS_NAME, list_clips
-from zsl_gesture.datasets.splits import choose_classes, hold_out, resolve_split
+from zsl_gesture.datasets.splits import hold_out, resolve_split
 from zsl_gesture.evaluation.scores import Scores
+from zsl_gesture.semantics.classes import choose_classes
 from zsl_gesture.semantics.word_vectors import read_word_vectors
 from zsl_gesture.settings import TrainSettings
 from zsl_gesture.store import MODEL_FILE, TRAINING_FORMAT, write_model, write_split
@@ -28,12 +29,15 @@ def train(data: Path | str, out: Path | str, settings: TrainSettings | None = No
     if settings.inductive:
         training = [clip for clip in training if clip.label in classes.seen]
     log.info("Seen: %s. Unseen: %s.", ", ".join(classes.seen), ", ".join(classes.unseen))
+    if unlabelled := sum(not clip.label for clip in training):
+        log.warning("%d training clips have an empty label, and count as clips of the unseen classes", unlabelled)
     log.info("%d training and %d test clips, split by %s", len(training), len(test), split)
 
     fixed = settings.model_dump() | {
         "unseen": classes.unseen,
         "split": split,
-        "vectors": hashlib.sha256(words.tobytes()).hexdigest()[:16],
+        "precision": resolve_precision(settings.precision),
+        "vectors": digest(words.tolist()),
         "clips": digest([(clip.fingerprint, clip.label, clip.actor, clip.recording) for clip in clips]),
     }
     inputs = {str(entry.path): clip.fingerprint for entry, clip in zip(entries, clips, strict=True)}
