@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from eeg_intent import ClassifySettings, ExtractSettings, classify, extract
-from eeg_intent.features.subject import condition_onsets
 from eeg_intent.networks.analytic import AnalyticBands
 from eeg_intent.recordings.cleaning import clean
+from eeg_intent.recordings.events import condition_onsets
 from eeg_intent.recordings.reading import read_header
 from eeg_intent.recordings.trials import find_trials
 from eeg_intent.sources.head import head_model

@@ -1,12 +1,16 @@
+from types import SimpleNamespace
+
 import mne
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from eeg_intent import ExtractSettings
 from eeg_intent.recordings.channels import standard_name, template_montage
 from eeg_intent.recordings.cleaning import clean
 from eeg_intent.recordings.discovery import find_recordings
+from eeg_intent.recordings.events import condition_onsets, with_recorded_events
 from eeg_intent.recordings.reading import read_header
 from eeg_intent.recordings.synthesis import CAP
 from eeg_intent.recordings.trials import equalise, find_trials, rejection_threshold
@@ -70,6 +74,14 @@ def test_a_manifest_names_the_subjects(tmp_path):
     subjects_of(tmp_path, "S001.edf", "S002.edf")
     (tmp_path / "list.csv").write_text("Pilot\nSubject;File\nann;S001.edf\nann;S002.edf\n")
     assert {subject: len(own) for subject, own in find_recordings([tmp_path / "list.csv"], None).items()} == {"ann": 2}
+
+
+def test_events_match_loosely_only_where_that_leaves_no_choice():
+    header = SimpleNamespace(onsets={"Stimulus/S  1": [1], "go": [2], "GO": [3]})
+    settings = with_recorded_events(ExtractSettings(event=["stimulus/s1=cue", "GO=move"]), [header])
+    assert condition_onsets(header, settings) == [[1], [3]]
+    with pytest.raises(UserError, match="could be 'go' or 'GO'"):
+        with_recorded_events(ExtractSettings(event="Go"), [header])
 
 
 def test_event_times_count_from_the_first_sample_of_a_cropped_recording(make_raw, tmp_path):

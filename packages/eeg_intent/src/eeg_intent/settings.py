@@ -16,11 +16,6 @@ CLASSIFIERS = ("svm", "mlp", "lda")
 _JOBS = "Cores to use. All by default."
 
 
-def event_key(name: str) -> str:
-    """Events match whatever their letter case and spacing: BrainVision writes `Stimulus/S  1`."""
-    return "".join(name.casefold().split())
-
-
 def _chosen(names: tuple[str, ...], choices: tuple[str, ...], kind: str) -> tuple[str, ...]:
     """The named choices in their own order, so that the order of the flags changes nothing."""
     wanted = [name.strip().lower() for item in names for name in item.split(",")]
@@ -82,7 +77,7 @@ class ExtractSettings(Settings):
             event, _, condition = (part.strip() for part in (item if "=" in item else f"{item}={item}").rpartition("="))
             if not event or not condition:
                 raise UserError(f"Write --event '{item}' as EVENT=CONDITION, as in T1=left.")
-            if event_key(event) in map(event_key, conditions):
+            if event in conditions:
                 raise UserError(f"--event names '{event}' twice. An event belongs to one condition.")
             conditions[event] = condition
         return conditions

@@ -12,9 +12,10 @@ from eeg_intent.networks.analytic import AnalyticBands
 from eeg_intent.networks.connectivity import ESTIMATORS, phase_lag_indices
 from eeg_intent.networks.graph_metrics import METRICS, graph_metrics, null_shuffles
 from eeg_intent.recordings.cleaning import clean
+from eeg_intent.recordings.events import condition_onsets
 from eeg_intent.recordings.reading import Header
 from eeg_intent.recordings.trials import Trials, equalise, find_trials, rejection_threshold
-from eeg_intent.settings import ANALYSIS_RATE, BANDS, ExtractSettings, event_key
+from eeg_intent.settings import ANALYSIS_RATE, BANDS, ExtractSettings
 from eeg_intent.sources.head import head_model
 from eeg_intent.sources.sloreta import region_operator
 from hidden_state_tools.errors import UserError
@@ -27,16 +28,6 @@ class _CleanRecording(NamedTuple):
     bands: AnalyticBands
     operator: NDArray[np.float32] | None  # From channels to regions. None in sensor space.
     trials: Trials
-
-
-def condition_onsets(header: Header, settings: ExtractSettings) -> list[list[float]]:
-    """For each of `settings.conditions`, its event times in this recording."""
-    condition_of = {event_key(event): condition for event, condition in settings.condition_of.items()}
-    onsets: dict[str, set[float]] = {condition: set() for condition in settings.conditions}
-    for event, times in header.onsets.items():
-        if event_key(event) in condition_of:
-            onsets[condition_of[event_key(event)]].update(times)
-    return [sorted(times) for times in onsets.values()]
 
 
 def subject_features(subject: str, headers: Sequence[Header], settings: ExtractSettings, workers: int) -> xr.Dataset:

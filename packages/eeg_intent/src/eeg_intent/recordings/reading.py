@@ -74,7 +74,7 @@ def _event_onsets(raw: mne.io.BaseRaw) -> dict[str, list[float]]:
     """Annotations by their text, and trigger pulses by their code."""
     onsets = defaultdict(list)
     for annotation in raw.annotations:
-        onsets[str(annotation["description"])].append(float(annotation["onset"] - raw.first_time))
+        onsets[str(annotation["description"]).strip()].append(float(annotation["onset"] - raw.first_time))
     if "stim" in raw:
         # BioSemi uses the bits above the sixteenth for its own status.
         for sample, _, code in mne.find_events(raw, consecutive=True, shortest_event=1, mask=2**16 - 1):

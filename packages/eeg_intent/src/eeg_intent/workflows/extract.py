@@ -1,6 +1,5 @@
 """The extract command."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from eeg_intent.features.report import write_extraction_report
 from eeg_intent.features.store import FEATURES_FILE, FEATURES_FORMAT, read_dataset, write_dataset, write_tidy_table
-from eeg_intent.features.subject import FEWEST_TRIALS, condition_onsets, subject_features
+from eeg_intent.features.subject import FEWEST_TRIALS, subject_features
 from eeg_intent.recordings.discovery import find_recordings
+from eeg_intent.recordings.events import condition_onsets, with_recorded_events
 from eeg_intent.recordings.reading import Header, read_header
-from eeg_intent.settings import ExtractSettings, event_key
+from eeg_intent.settings import ExtractSettings
 from hidden_state_tools.console import log, track
-from hidden_state_tools.errors import UserError, unknown_name
+from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import digest
 
 Study = Mapping[str, Sequence[Header]]
@@ -33,13 +33,13 @@ def extract(inputs: Sequence[Path | str] | Path | str, out: Path | str, settings
         for subject, recordings in find_recordings(paths, settings.subject_pattern).items()
     }
     _check_copies(study)
-    _check_events(study, settings)
+    settings = with_recorded_events(settings, _headers(study))
+    _check_trial_counts(study, settings)
     _check_channels(study, settings)
     for subject, headers in study.items():
         log.info("%s: %s", subject, ", ".join(header.path.name for header in headers))
 
     fixed = settings.model_dump(exclude={"jobs", "subject_pattern"})
-    fixed["event"] = sorted(f"{event}={condition}" for event, condition in settings.condition_of.items())
     checksums = {subject: {str(h.path): h.checksum for h in headers} for subject, headers in study.items()}
     files = {subject: out / "subjects" / f"{digest(subject, *own.values())}.nc" for subject, own in checksums.items()}
     with FEATURES_FORMAT.open(out, fixed, inputs=checksums):
@@ -89,18 +89,7 @@ def _check_copies(study: Study) -> None:
             raise UserError(f"{header.path} is a copy of {seen[header.checksum]}. Leave one out.")
 
 
-def _check_events(study: Study, settings: ExtractSettings) -> None:
-    counts = Counter[str]()
-    for header in _headers(study):
-        counts.update({event: len(onsets) for event, onsets in header.onsets.items()})
-    if not counts:
-        raise UserError("The recordings have no events, neither as annotations nor on a trigger channel.")
-    if not settings.event:
-        listed = ", ".join(f"{event} ({count})" for event, count in counts.most_common(20))
-        raise UserError(f"Name the conditions with --event EVENT=CONDITION. The recordings have {listed}.")
-    for event in settings.condition_of:
-        if event_key(event) not in map(event_key, counts):
-            raise unknown_name("event", event, counts, where="in the recordings")
+def _check_trial_counts(study: Study, settings: ExtractSettings) -> None:
     for subject, headers in study.items():
         onsets = [condition_onsets(header, settings) for header in headers]
         for condition, *found in zip(settings.conditions, *onsets, strict=True):

@@ -21,15 +21,15 @@ def prepare_poses(motion: Motion) -> tuple[Poses, list[str]]:
     """The ten joints at 30 frames a second, normalised, and the repairs that this took."""
     joints = np.asarray(motion.positions[:, upper_body_indices(motion.joint_names)], dtype=float)
     repairs = []
-    if (len(joints) - 1) / motion.fps * FPS < FEWEST_POSE_FRAMES:
-        raise MotionError(f"it has {len(joints)} frames, and a gesture needs {FEWEST_POSE_FRAMES / FPS:.2f} s")
     if not np.isfinite(joints).all():
         joints = _fill_gaps(joints)
         repairs.append("missing values interpolated")
-    if _starts_with_reference_pose(joints):
+    if len(joints) > 2 and _starts_with_reference_pose(joints):
         joints = joints[1:]
         repairs.append("reference pose in the first frame dropped")
     times = np.arange(int((len(joints) - 1) * FPS / motion.fps + 1e-9) + 1)
+    if len(times) < FEWEST_POSE_FRAMES:
+        raise MotionError(f"it has {len(joints)} frames, and a gesture needs {FEWEST_POSE_FRAMES / FPS:.2f} s")
     if (excess := len(times) - MOST_POSE_FRAMES) > 0:
         times = times[excess // 2 :][:MOST_POSE_FRAMES]
         repairs.append(f"cut to the middle {MOST_POSE_FRAMES // FPS} s")
