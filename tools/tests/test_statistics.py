@@ -37,7 +37,7 @@ def test_mean_interval_by_hand():
 
 
 def test_a_perfect_score_still_has_an_interval():
-    assert proportion_interval(30, 30) == pytest.approx((30 / (30 + 1.96**2), 1), abs=1e-4)
+    assert proportion_interval(1.0, 30) == pytest.approx((30 / (30 + 1.96**2), 1), abs=1e-4)
 
 
 def test_bootstrap_covers_the_truth_when_samples_of_a_unit_agree():

@@ -59,6 +59,15 @@ def test_scores_by_hand_are_means_over_classes():
     assert scores.confusion[2] == [1, 0, 1, 0]
 
 
+def test_all_hits_or_none_still_leave_doubt():
+    truth = np.repeat(np.arange(4), 10)
+    interval = score(truth, np.eye(4)[truth % 2], CLASSES, list(range(40)), "").interval
+    wilson = 1.96**2 / (20 + 1.96**2)
+    assert interval["seen_accuracy"] == pytest.approx((1 - wilson, 1), abs=1e-4)
+    assert interval["unseen_accuracy"] == pytest.approx((0, wilson), abs=1e-4)
+    assert interval["harmonic_mean"] == pytest.approx((0, 2 * wilson / (1 + wilson)), abs=1e-4)
+
+
 def test_without_unseen_test_clips_nothing_is_claimed_about_them():
     scores = score(np.array([0, 1]), np.eye(4)[:2], CLASSES, [0, 1], "")
     assert (scores.seen_accuracy, scores.unseen_accuracy, scores.harmonic_mean) == (1, None, None)

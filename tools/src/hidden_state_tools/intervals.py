@@ -20,9 +20,12 @@ def mean_interval(values: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.fl
     return mean - margin, mean + margin
 
 
-def proportion_interval(hits: int, trials: int) -> tuple[float, float]:
-    """Wilson's interval for the share of hits among independent trials."""
-    low, high = stats.binomtest(hits, trials).proportion_ci(1 - 2 * _TAIL, "wilson")
+def proportion_interval(share: float, trials: int) -> tuple[float, float]:
+    """Wilson's interval for the share of hits among independent trials.
+
+    It serves as the least width of a bootstrap interval, which sees no doubt when all units score alike.
+    """
+    low, high = stats.binomtest(round(share * trials), trials).proportion_ci(1 - 2 * _TAIL, "wilson")
     return float(low), float(high)
 
 

@@ -119,9 +119,12 @@ def _mean_accuracy(confusion: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _interval(by_subject: NDArray[Any], seed: int) -> tuple[float, float]:
-    """From resampling subjects, but never narrower than Wilson's: if all score alike, resampling sees no doubt."""
+    """From resampling subjects, but never narrower than Wilson's."""
     total = by_subject.sum(axis=0)
-    bounds = (*bootstrap_interval(by_subject, _mean_accuracy, seed), *proportion_interval(total.trace(), total.sum()))
+    bounds = (
+        *bootstrap_interval(by_subject, _mean_accuracy, seed),
+        *proportion_interval(float(_mean_accuracy(total)), total.sum()),
+    )
     return min(bounds), max(bounds)
 
 

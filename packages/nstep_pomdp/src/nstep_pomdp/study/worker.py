@@ -39,9 +39,9 @@ def train_stack(runs: Sequence[Run], settings: CommonSettings, folder: Path, ori
             next_evaluation = (stack.steps // settings.eval_every + 1) * settings.eval_every
             stack.train_until(min(next_evaluation, settings.steps))
             returns = stack.evaluate()
-            # A killed sweep no longer holds the folder's lock, so its workers must not write there.
+            # A killed sweep no longer holds the folder's lock, so its workers must neither write nor linger.
             if origin.process not in (os.getpid(), os.getppid()):
-                return
+                os._exit(1)
             finished = stack.steps == settings.steps
             checkpoint_due = finished or time.monotonic() - checkpointed >= SECONDS_BETWEEN_CHECKPOINTS
             for index, (result, store) in enumerate(zip(results, stores, strict=True)):

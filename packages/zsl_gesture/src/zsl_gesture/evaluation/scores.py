@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hidden_state_tools.intervals import bootstrap_interval
+from hidden_state_tools.intervals import bootstrap_interval, proportion_interval
 from hidden_state_tools.metrics import confusion_counts, harmonic_mean
 from zsl_gesture.semantics.classes import Classes
 
@@ -68,15 +68,30 @@ def score(
     }
     values = {name: float(statistic(counts.sum(axis=0))) for name, statistic in statistics.items()}
     measured = {name: value for name, value in values.items() if not np.isnan(value)}
+    least = _least_intervals(measured, seen_clips=int((truth < seen).sum()), unseen_clips=int((truth >= seen).sum()))
+    bounds = {name: (*bootstrap_interval(counts, statistics[name], seed=0), *least[name]) for name in measured}
     return Scores(
         **{name: measured.get(name) for name in statistics},
-        interval={name: bootstrap_interval(counts, statistics[name], seed=0) for name in measured},
+        interval={name: (min(own), max(own)) for name, own in bounds.items()},
         chance=dict.fromkeys(statistics, 1 / total) | {"zsl_accuracy": 1 / len(classes.unseen)},
         validation=validation,
         seen=list(classes.seen),
         unseen=list(classes.unseen),
         confusion=confusion_counts(truth, predicted, range(total)).tolist(),
     )
+
+
+def _least_intervals(measured: dict[str, float], seen_clips: int, unseen_clips: int) -> dict[str, tuple[float, float]]:
+    """Wilson's intervals. The harmonic mean's lets each of its two accuracies move in turn."""
+    clips = {"seen_accuracy": seen_clips, "unseen_accuracy": unseen_clips, "zsl_accuracy": unseen_clips}
+    least = {name: proportion_interval(measured[name], count) for name, count in clips.items() if count}
+    if "harmonic_mean" in measured:
+        moved = np.append(
+            harmonic_mean(least["seen_accuracy"], measured["unseen_accuracy"]),
+            harmonic_mean(measured["seen_accuracy"], least["unseen_accuracy"]),
+        )
+        least["harmonic_mean"] = float(moved.min()), float(moved.max())
+    return least
 
 
 def _class_mean(sums: NDArray[Any], hits_column: int) -> NDArray[Any]:
