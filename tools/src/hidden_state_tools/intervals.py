@@ -21,10 +21,7 @@ def mean_interval(values: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.fl
 
 
 def proportion_interval(share: float, trials: int) -> tuple[float, float]:
-    """Wilson's interval for the share of hits among independent trials.
-
-    It serves as the least width of a bootstrap interval, which sees no doubt when all units score alike.
-    """
+    """Wilson's interval for the share of hits among independent trials."""
     low, high = stats.binomtest(round(share * trials), trials).proportion_ci(1 - 2 * _TAIL, "wilson")
     return float(low), float(high)
 
@@ -34,17 +31,19 @@ def bootstrap_interval(
     statistic: Callable[[NDArray[np.float64]], NDArray[np.float64]],
     seed: int,
     resamples: int = 2000,
+    at_least: tuple[float, ...] = (),
 ) -> tuple[float, float]:
     """Percentile interval of a statistic of summed counts, from resampling whole units.
 
     `unit_counts` has a leading axis of independent units, such as one confusion matrix for each subject.
     `statistic` takes sums of shape (resamples, ...) and returns one value for each.
+    The interval also spans `at_least`, such as Wilson's: resampling sees no doubt when all units score alike.
     """
     units = len(unit_counts)
     draws = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), size=resamples)
     values = statistic(np.tensordot(draws.astype(float), unit_counts, axes=1))
-    low, high = np.nanquantile(values, [_TAIL, 1 - _TAIL])
-    return float(low), float(high)
+    bounds = (*np.nanquantile(values, [_TAIL, 1 - _TAIL]), *at_least)
+    return float(min(bounds)), float(max(bounds))
 
 
 def permutation_p_value(observed: float, permuted: NDArray[Any]) -> float:

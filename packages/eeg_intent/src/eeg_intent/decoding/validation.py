@@ -99,10 +99,13 @@ def decode(
             ]
         )
         places = zip(*np.unravel_index(choices[:, 0], own[0,].shape[:3])[:2], strict=True)
+        confusion = by_subject.sum(axis=0)
+        accuracy = float(_mean_accuracy(confusion))
+        wilson = proportion_interval(accuracy, len(labels))
         scores[name] = ModelScore(
-            float(_mean_accuracy(by_subject.sum(axis=0))),
-            _interval(by_subject, settings.seed),
-            by_subject.sum(axis=0),
+            accuracy,
+            bootstrap_interval(by_subject, _mean_accuracy, settings.seed, at_least=wilson),
+            confusion,
             [(bands[band], SHARES[share]) for band, share in places],
             _curves(own, labels, fold_of),
         )
@@ -116,16 +119,6 @@ def decode(
 
 def _mean_accuracy(confusion: NDArray[Any]) -> NDArray[np.float64]:
     return per_class_accuracy(confusion).mean(axis=-1)
-
-
-def _interval(by_subject: NDArray[Any], seed: int) -> tuple[float, float]:
-    """From resampling subjects, but never narrower than Wilson's."""
-    total = by_subject.sum(axis=0)
-    bounds = (
-        *bootstrap_interval(by_subject, _mean_accuracy, seed),
-        *proportion_interval(float(_mean_accuracy(total)), total.sum()),
-    )
-    return min(bounds), max(bounds)
 
 
 def _predict_everywhere(

@@ -69,10 +69,11 @@ def score(
     values = {name: float(statistic(counts.sum(axis=0))) for name, statistic in statistics.items()}
     measured = {name: value for name, value in values.items() if not np.isnan(value)}
     least = _least_intervals(measured, seen_clips=int((truth < seen).sum()), unseen_clips=int((truth >= seen).sum()))
-    bounds = {name: (*bootstrap_interval(counts, statistics[name], seed=0), *least[name]) for name in measured}
     return Scores(
         **{name: measured.get(name) for name in statistics},
-        interval={name: (min(own), max(own)) for name, own in bounds.items()},
+        interval={
+            name: bootstrap_interval(counts, statistics[name], seed=0, at_least=least[name]) for name in measured
+        },
         chance=dict.fromkeys(statistics, 1 / total) | {"zsl_accuracy": 1 / len(classes.unseen)},
         validation=validation,
         seen=list(classes.seen),
