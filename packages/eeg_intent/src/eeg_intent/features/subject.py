@@ -104,7 +104,7 @@ def _connectivity(
     parts: list[list[NDArray[Any]]] = [[] for _ in settings.conditions]
     for (bands, operator, trials), used in zip(recordings, kept, strict=True):
         # The inverse is linear, so filtering happens at the sensors and only the trials are projected.
-        analytic = bands(*band)
+        analytic = np.ascontiguousarray(bands(*band))  # Else `take` copies all of it for each condition.
         for condition, own in enumerate(parts):
             starts = trials.starts[used & (trials.conditions == condition)]
             cut = analytic.take((starts[:, None] + offsets).reshape(settings.windows, -1), axis=1).swapaxes(0, 1)
