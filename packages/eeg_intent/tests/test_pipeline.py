@@ -90,6 +90,18 @@ def test_a_second_run_computes_only_what_is_missing(make_raw, tmp_path, monkeypa
         classify(tmp_path / "out", tmp_path / "result")
 
 
+def test_a_split_fif_gives_the_features_of_the_whole_recording(make_raw, tmp_path):
+    features = {}
+    for name, size in (("whole", "2GB"), ("split", "3MB")):
+        (tmp_path / name).mkdir()
+        raw = make_raw(trials=24)
+        raw.annotations.append(50, 0.1, "BAD_movement")
+        raw.crop(3).save(tmp_path / name / "S01_raw.fif", split_size=size)
+        features[name] = extract(tmp_path / name, tmp_path / f"{name}-features", ExtractSettings(**QUICK))
+    assert len(list((tmp_path / "split").iterdir())) > 1
+    assert features["split"].identical(features["whole"])
+
+
 def test_mistakes_are_refused_before_any_work(make_raw, refusal, tmp_path):
     good = tmp_path / "S01_raw.fif"
     make_raw().save(good)

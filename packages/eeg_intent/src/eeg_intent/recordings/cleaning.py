@@ -21,6 +21,8 @@ def clean(header: Header, space: str, ocular: bool) -> mne.io.BaseRaw:
     """The scalp channels in alphabetical order, at `ANALYSIS_RATE`, against their average."""
     with reading(header.path):
         raw = mne.io.read_raw(header.path).pick([*header.scalp, *header.ocular]).load_data()
+    if len(raw.filenames) > 1:
+        raw = _joined(raw)
     raw.del_proj([index for index, projector in enumerate(raw.info["projs"]) if not projector["active"]])
     raw.rename_channels(header.scalp)
     raw.set_channel_types(dict.fromkeys(header.ocular, "eog"), on_unit_change="ignore")
@@ -33,6 +35,13 @@ def clean(header: Header, space: str, ocular: bool) -> mne.io.BaseRaw:
     if ocular:
         _regress_eyes(raw, header)
     return raw.pick(sorted(set(raw.ch_names) & set(header.scalp.values())))
+
+
+def _joined(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
+    """A split FIF in one piece. MNE would resample each part alone, with edge effects at every seam."""
+    marks = raw.annotations
+    from_first_sample = mne.Annotations(marks.onset - raw.first_time, marks.duration, marks.description)
+    return mne.io.RawArray(raw.get_data(), raw.info, raw.first_samp).set_annotations(from_first_sample)
 
 
 def _handle_bad_channels(raw: mne.io.BaseRaw, header: Header, space: str) -> None:

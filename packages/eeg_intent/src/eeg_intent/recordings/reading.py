@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +26,7 @@ class Header:
 
     path: Path
     checksum: str
+    other_files: list[Path]  # Resolved: a separate signal file, or the later parts of a split FIF.
     scalp: dict[str, str]  # From the file's name of a channel to the standard one.
     ocular: list[str]
     left_out: list[str]
@@ -41,6 +42,13 @@ def reading(path: Path) -> Iterator[None]:
         raise UserError(
             f"Cannot read {path}: {str(error) or type(error).__name__}. Mend it, or leave it out."
         ) from error
+
+
+def read_headers(paths: Iterable[Path], space: str) -> list[Header]:
+    """One for each recording. MNE reads a split FIF whole from its first part, so the later ones are left out."""
+    headers = [read_header(path, space) for path in paths]
+    later_parts = {file for header in headers for file in header.other_files}
+    return [header for header in headers if header.path.resolve() not in later_parts]
 
 
 def read_header(path: Path, space: str) -> Header:
@@ -65,9 +73,10 @@ def read_header(path: Path, space: str) -> Header:
     if raw.info["sfreq"] < _LOWEST_RATE:
         raise UserError(f"{path} is sampled at {raw.info['sfreq']:g} Hz, and the bands need {_LOWEST_RATE} Hz.")
     # BrainVision and EEGLAB keep the signal in a second file, and BrainVision the events in a third.
-    contents = digest([checksum(file) for file in dict.fromkeys(map(Path.resolve, [path, *raw.filenames]))], onsets)
+    files = list(dict.fromkeys(map(Path.resolve, [path, *raw.filenames])))
+    contents = digest([checksum(file) for file in files], onsets)
     simulated = SIMULATED_MARK in (raw.info["description"] or "")
-    return Header(path, contents, scalp, ocular, sorted(every_scalp.keys() - scalp), onsets, simulated)
+    return Header(path, contents, files[1:], scalp, ocular, sorted(every_scalp.keys() - scalp), onsets, simulated)
 
 
 def _event_onsets(raw: mne.io.BaseRaw) -> dict[str, list[float]]:

@@ -15,7 +15,7 @@ from eeg_intent.features.store import FEATURES_FILE, FEATURES_FORMAT, read_datas
 from eeg_intent.features.subject import FEWEST_TRIALS, subject_features
 from eeg_intent.recordings.discovery import find_recordings
 from eeg_intent.recordings.events import condition_onsets, with_recorded_events
-from eeg_intent.recordings.reading import Header, read_header
+from eeg_intent.recordings.reading import Header, read_headers
 from eeg_intent.settings import ExtractSettings
 from hidden_state_tools.console import log, track
 from hidden_state_tools.errors import UserError
@@ -29,7 +29,7 @@ def extract(inputs: Sequence[Path | str] | Path | str, out: Path | str, settings
     out = Path(out)
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, Path | str) else inputs)]
     study = {
-        subject: [read_header(recording.path, settings.space) for recording in recordings]
+        subject: read_headers((recording.path for recording in recordings), settings.space)
         for subject, recordings in find_recordings(paths, settings.subject_pattern).items()
     }
     _check_copies(study)
