@@ -77,3 +77,16 @@ def test_a_damaged_file_is_named(tmp_path):
 def test_keys_never_change_since_stored_folders_are_named_by_them():
     assert digest("a", {"y": 1, "x": 2}) == digest("a", {"x": 2, "y": 1}) == "03603bb57d9559c3"
     assert derive_seed("a", 1) != derive_seed("a", 2)
+
+
+def test_a_folder_of_an_earlier_version_has_the_settings_that_were_added_since(tmp_path):
+    with RunFormat("tool run", 1, ()).open(tmp_path, {"seed": 1}):
+        (tmp_path / "result").touch()
+    later = RunFormat("tool run", 2, (), {"names": ()})
+    with (
+        pytest.raises(UserError, match=r"names was \[\] and is now \['a'\]"),
+        later.open(tmp_path, {"seed": 1, "names": ("a",)}),
+    ):
+        pass
+    with later.open(tmp_path, {"seed": 1, "names": ()}):
+        assert later.read(tmp_path)["format_version"] == 2

@@ -10,7 +10,9 @@ from typing import Any
 import matplotlib
 import numpy as np
 from jinja2 import Template
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
 from hidden_state_tools.files import atomic, write_text
@@ -58,25 +60,28 @@ class Report:
         self._blocks.append({"kind": "figure", "text": caption, "image": image, "width": size[0] * 96})
 
     def confusion(self, counts: NDArray[Any], classes: Sequence[str], caption: str) -> None:
-        """A confusion matrix, coloured by each row's shares and labelled with counts."""
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         side = min(2.6 + 0.4 * len(classes), 12)
         with self.figure("confusion", caption, (side + 0.8, side)) as figure:
             axes = figure.subplots()
-            image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-            figure.colorbar(image, label="Share of the true class", shrink=0.7)
-            axes.set_xticks(range(len(classes)), classes, rotation=45, ha="right")
-            axes.set_yticks(range(len(classes)), classes)
+            figure.colorbar(draw_confusion(axes, counts, classes), label="Share of the true class", shrink=0.7)
             axes.set(xlabel="Predicted", ylabel="True")
-            for row, column in np.argwhere(counts):
-                colour = "white" if shares[row, column] > 0.55 else "black"
-                axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
 
     def write(self) -> Path:
         source = files("hidden_state_tools").joinpath("report.html.jinja").read_text(encoding="utf-8")
         path = self._folder / "report.html"
         write_text(path, Template(source, autoescape=True).render(title=self._title, blocks=self._blocks))
         return path
+
+
+def draw_confusion(axes: Axes, counts: NDArray[Any], classes: Sequence[str]) -> AxesImage:
+    """A confusion matrix, coloured by each row's shares and labelled with counts."""
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    axes.set_xticks(range(len(classes)), classes, rotation=45, ha="right")
+    axes.set_yticks(range(len(classes)), classes)
+    for row, column in np.argwhere(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
+    return axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
 
 
 def _plain(value: Any) -> str:

@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,15 @@ _RECORD = "run.json"
 
 @dataclass(frozen=True)
 class RunFormat:
-    """A kind of folder: the command that writes it, its layout's version, and the libraries behind it."""
+    """A kind of folder: the command that writes it, its layout's version, and the libraries behind it.
+
+    `added_settings` holds those that folders of earlier versions lack, each with the value that stands for them.
+    """
 
     command: str
     version: int
     libraries: tuple[str, ...]
+    added_settings: Mapping[str, Any] = field(default_factory=dict)
 
     def read(self, folder: Path) -> dict[str, Any]:
         """The `run.json` of a folder of this kind."""
@@ -40,7 +44,7 @@ class RunFormat:
                 f"{folder} has format version {record['format_version']}, and this release reads up to "
                 f"{self.version}. Upgrade to open it."
             )
-        return record
+        return record | {"settings": {**to_jsonable_python(self.added_settings), **record["settings"]}}
 
     @contextmanager
     def open(self, folder: Path, settings: Mapping[str, Any], **details: Any) -> Iterator[None]:
