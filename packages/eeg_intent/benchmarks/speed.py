@@ -35,8 +35,7 @@ def seconds(job: Callable[[], object], repeats: int = 1) -> float:
 
 def own_connectivity(trials: NDArray) -> NDArray:
     analytic = AnalyticBands(np.hstack(trials), ANALYSIS_RATE)(8, 13)
-    windows = analytic.reshape(REGIONS, TRIALS, WINDOWS, -1).transpose(2, 0, 1, 3).reshape(WINDOWS, REGIONS, -1)
-    return phase_lag_indices(windows.real, windows.imag)
+    return phase_lag_indices(analytic.reshape(REGIONS, TRIALS, WINDOWS, -1).transpose(2, 0, 3, 1))
 
 
 def peer_connectivity(trials: NDArray) -> None:

@@ -11,13 +11,34 @@ from eeg_intent.settings import BANDS
 
 
 def indices(signals):
-    return phase_lag_indices(signals.real, signals.imag)
+    return phase_lag_indices(signals[..., None])
 
 
 def test_by_hand():
     # Im(z0 conj(z1)) = 3, 1, -2, 0
     signals = np.array([[[3j, 1j, -2j, 5], [1, 1, 1, 1]]])
     assert indices(signals).ravel() == pytest.approx([1 / 4, 2 / 6])
+
+
+def test_debiased_wpli_by_hand():
+    # Three trials of two samples, whose lags average 2, 1 and -1/2: (2 - 1 - 1/2) / (2 + 1 + 1/2).
+    lags = np.array([[3, 1, 1], [1, 1, -2]])
+    assert phase_lag_indices(np.array([[1j * lags, np.ones((2, 3))]]), debiased=True)[2].item() == pytest.approx(1 / 7)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 11), st.integers(2, 40))
+def test_debiased_wpli_is_the_mean_over_pairs_of_different_trials(seed, samples, trials):
+    signals = np.random.default_rng(seed).normal(size=(1, 2, samples, 2 * trials)).view(complex)
+    lags = (signals[0, 0] * signals[0, 1].conj()).imag.mean(axis=0)
+    products = np.outer(lags, lags)[np.triu_indices(trials, 1)]
+    expected = max(products.sum() / np.abs(products).sum(), 0)
+    assert phase_lag_indices(signals, debiased=True)[2].item() == pytest.approx(expected, abs=1e-3)
+
+
+def test_debiasing_is_not_fooled_by_the_likeness_of_a_trials_samples():
+    steady = np.random.default_rng(0).normal(size=(1, 40, 1, 60)).view(complex).repeat(8, axis=2)
+    _, wpli, debiased = phase_lag_indices(steady, debiased=True).mean(axis=(1, 2))
+    assert debiased < 0.04 < 0.15 < wpli
 
 
 def test_a_copy_or_a_silent_node_has_no_lag():
@@ -38,12 +59,17 @@ def test_agrees_with_mne_connectivity():
     trials = np.random.default_rng(0).normal(size=(30, 6, 200))
     trials[:, 1] += np.roll(trials[:, 0], 3, axis=-1)
     expected = spectral_connectivity_epochs(
-        trials, method=["pli", "wpli"], sfreq=100, mode="cwt_morlet", cwt_freqs=np.array([10.0]), cwt_n_cycles=5
+        trials,
+        method=["pli", "wpli", "wpli2_debiased"],
+        sfreq=100,
+        mode="cwt_morlet",
+        cwt_freqs=np.array([10.0]),
+        cwt_n_cycles=5,
     )
     analytic = mne.time_frequency.tfr_array_morlet(trials, 100, [10.0], n_cycles=5, zero_mean=True)[:, :, 0]
     first, second = np.triu_indices(6, 1)
-    for ours, theirs in zip(indices(analytic.transpose(2, 1, 0)), expected, strict=True):
-        np.testing.assert_allclose(ours, theirs.get_data("dense")[second, first, 0].T, atol=1e-5)
+    for ours, theirs in zip(phase_lag_indices(analytic.transpose(2, 1, 0)[:, :, None], True), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs.get_data("dense")[second, first, 0].T.clip(0), atol=1e-5)
 
 
 @pytest.mark.parametrize("band", BANDS)

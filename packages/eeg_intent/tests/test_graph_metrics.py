@@ -11,7 +11,7 @@ from eeg_intent.networks.graph_metrics import DENSITY_POWERS, METRICS, graph_met
 
 
 def measure(weights, keep_edges=1.0):
-    values = graph_metrics(np.asarray(weights, float), null_shuffles(len(weights), 3, seed=0), keep_edges)
+    values = graph_metrics(np.asarray(weights, float), null_shuffles(len(weights), 3, seed=0), keep_edges).metrics
     return dict(zip(METRICS, values, strict=True))
 
 
@@ -112,3 +112,12 @@ def test_a_graph_without_edges_has_finite_metrics():
     metrics = measure(np.zeros(10))
     assert np.isfinite(list(metrics.values())).all()
     assert [metrics[name] for name in ("density", "global_efficiency", "path_length", "clustering")] == [0] * 4
+
+
+@given(st.integers(0, 10**6), st.integers(4, 40))
+def test_node_measures_agree_with_bctpy(seed, nodes):
+    weights = random_weights(seed, nodes)
+    matrix, measured = squareform(weights), graph_metrics(weights, null_shuffles(len(weights), 1, seed=0)).by_node
+    closeness = bct.invert(bct.distance_wei(bct.invert(matrix))[0]).sum(axis=1) / (nodes - 1)
+    expected = matrix.sum(axis=1), bct.clustering_coef_wu(matrix), closeness, bct.eigenvector_centrality_und(matrix)
+    np.testing.assert_allclose(measured, expected, rtol=1e-4)

@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+"""Finding recordings, and their channels and events."""
 
 import mne
 import numpy as np
@@ -6,20 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eeg_intent import ExtractSettings
-from eeg_intent.recordings.channels import standard_name, template_montage
-from eeg_intent.recordings.cleaning import clean
-from eeg_intent.recordings.discovery import find_recordings
-from eeg_intent.recordings.events import condition_onsets, with_recorded_events
-from eeg_intent.recordings.reading import read_header
-from eeg_intent.recordings.synthesis import CAP
-from eeg_intent.recordings.trials import equalise, find_trials, rejection_threshold
+from eeg_intent import InputSettings, inspect
+from eeg_intent.recordings.channels import CAP, standard_name, template_montage
+from eeg_intent.recordings.discovery import Recording, find_recordings, plain_subject
+from eeg_intent.recordings.events import condition_onsets, recorded_spelling
+from eeg_intent.recordings.reading import read_header, read_headers
 from hidden_state_tools.errors import UserError
-
-
-def cleaned(raw, folder, space="source", ocular=True):
-    raw.save(folder / "a_raw.fif", overwrite=True)
-    return clean(read_header(folder / "a_raw.fif", space), space, ocular)
 
 
 def subjects_of(folder, *names, pattern=None):
@@ -30,7 +22,7 @@ def subjects_of(folder, *names, pattern=None):
 
 
 @given(
-    st.sampled_from(template_montage().ch_names),
+    st.sampled_from([*template_montage().ch_names, "M1", "CB2"]),
     st.sampled_from(["{}", "{}..", "EEG {}-REF", " {}-A1"]),
     st.sampled_from([str.upper, str.lower]),
 )
@@ -39,28 +31,24 @@ def test_a_decorated_name_is_still_its_electrode(name, form, case):
 
 
 def test_old_names_are_translated_and_bipolar_ones_are_not_taken_for_electrodes():
-    assert [standard_name(name) for name in ("T3", "T6", "Fp1-F7", "EEG 001")] == ["T7", "P8", None, None]
+    assert [standard_name(name) for name in ("T3", "T6", "Fp1-F7", "EEG 001")] == ["T7", "P8", "Fp1-F7", "EEG 001"]
 
 
 def test_subjects_come_from_tokens_or_a_pattern(tmp_path):
-    assert subjects_of(tmp_path / "s1234" / "a", "S001/S001R03.edf", "S001/s001r07.EDF", "x_S002.bdf") == {
-        "S001": 2,
-        "S002": 1,
-    }
-    assert subjects_of(tmp_path / "b", "sub-01/ses-S02/sub-01_eeg.vhdr", "derivatives/sub-01/sub-01_eeg.fif") == {
-        "sub-01": 1
-    }
-    assert subjects_of(tmp_path / "c", "ann/S1.edf", "ann/S2.edf", "bo/S1.edf", pattern=r"(\w+)/S") == {
-        "ann": 2,
-        "bo": 1,
-    }
+    files = "S001/S001R03.edf", "S001/s001r07.EDF", "x_S002.bdf", "S002-fwd.fif"
+    assert subjects_of(tmp_path / "s1234" / "a", *files) == {"S001": 2, "S002": 1}
+    files = "sub-01/ses-S02/sub-01_eeg.vhdr", "derivatives/sub-01/sub-01_eeg.fif"
+    assert subjects_of(tmp_path / "b", *files) == {"sub-01": 1}
+    files = "ann/S1.edf", "ann/S2.edf", "bo/S1.edf"
+    assert subjects_of(tmp_path / "c", *files, pattern=r"(\w+)/S") == {"ann": 2, "bo": 1}
+    assert subjects_of(tmp_path / "d", "pilot.edf") == {"pilot": 1}
 
 
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["ann/S1.edf"], "no S001 or sub-01"),
-        (["S001/S002.edf"], "S001 or S002"),
+        (["ann/S1.edf", "ann/S2.edf"], "no S001 or sub-01"),
+        (["S001/S002.edf", "S003.edf"], "S001 or S002"),
         (["S01.edf", "S001.edf"], "one person"),
         (["S001.edf", "sub-01.edf"], "one person"),
     ],
@@ -70,89 +58,96 @@ def test_an_unclear_subject_is_never_guessed(tmp_path, names, message):
         subjects_of(tmp_path, *names)
 
 
-def test_a_manifest_names_the_subjects(tmp_path):
-    subjects_of(tmp_path, "S001.edf", "S002.edf")
-    (tmp_path / "list.csv").write_text("Pilot\nSubject;File\nann;S001.edf\nann;S002.edf\n")
-    assert {subject: len(own) for subject, own in find_recordings([tmp_path / "list.csv"], None).items()} == {"ann": 2}
+@given(st.integers(0, 2000), st.integers(0, 2000), st.sampled_from(["S{:03}", "sub-{:02}", "{}", "sub-s{:04}"]))
+def test_spellings_of_a_subject_meet_only_for_the_same_number(first, second, form):
+    assert (plain_subject(form.format(first)) == plain_subject(f"S{second}")) == (first == second)
+
+
+def test_a_manifest_names_subjects_runs_and_bad_channels(make_raw, tmp_path):
+    for name in "ab":
+        make_raw().save(tmp_path / f"{name}_raw.fif")
+    (tmp_path / "list.csv").write_text(
+        'Pilot\nSubject;File;Run;Bad channels\nann;a_raw.fif;1;"cz, T3"\nann;b_raw.fif\n'
+    )
+    first, second = find_recordings([tmp_path / "list.csv"], None)["ann"]
+    assert (first.run, second.run) == ("1", "b_raw")
+    assert (read_header(first).bad, read_header(second).bad) == (["Cz", "T7"], [])
+    with pytest.raises(UserError, match="Unknown bad channel 'Czz'"):
+        read_header(Recording(first.path, bad_channels=("Czz",)))
 
 
 def test_events_match_loosely_only_where_that_leaves_no_choice():
-    header = SimpleNamespace(onsets={"Stimulus/S  1": [1], "go": [2], "GO": [3]})
-    settings = with_recorded_events(ExtractSettings(event=["stimulus/s1=cue", "GO=move"]), [header])
-    assert condition_onsets(header, settings) == [[1], [3]]
-    with pytest.raises(UserError, match="could be 'go' or 'GO'"):
-        with_recorded_events(ExtractSettings(event="Go"), [header])
+    recorded = ["Stimulus/S  1", "Stimulus/2", "Response/2", "go", "GO"]
+    assert [recorded_spelling(name, recorded) for name in ("stimulus/s1", "S1", "GO")] == [recorded[0]] * 2 + ["GO"]
+    for name, message in (("Go", "could be 'GO' or 'go'"), ("2", "could be 'Response/2' or 'Stimulus/2'")):
+        with pytest.raises(UserError, match=message):
+            recorded_spelling(name, recorded)
+
+
+def test_a_trial_type_covers_its_values_unless_it_is_an_event_itself():
+    assert condition_onsets({"left/1": [3], "left/2": [1], "right": [2]}, {"left": "a"}) == {"a": [1, 3]}
+    assert condition_onsets({"left/1": [3], "left/2": [1]}, {"left": "a", "left/2": "b"}) == {"a": [3], "b": [1]}
+    assert condition_onsets({"left": [1], "left/late": [3]}, {"left": "a"}) == {"a": [1]}
 
 
 def test_event_times_count_from_the_first_sample_of_a_cropped_recording(make_raw, tmp_path):
     raw = make_raw([*CAP, "STI"]).set_channel_types({"STI": "stim"})
     raw[-1, :] = 0
     raw[-1, 2000:2010] = 7
-    raw[0, 1200] = 5e-3
-    signals = cleaned(raw.crop(3), tmp_path, ocular=False)
-    onsets = read_header(tmp_path / "a_raw.fif", "source").onsets
+    raw.crop(3).save(tmp_path / "a_raw.fif")
+    onsets = read_header(Recording(tmp_path / "a_raw.fif")).onsets
     assert (onsets["b"][0], onsets["7"]) == (3, [7])
-    trials = find_trials(signals, [onsets["b"]], -16, 64)
-    assert np.abs(signals.get_data(CAP[0])[0, trials.starts[0] :][:64]).argmax() == 16
 
 
-@pytest.mark.parametrize("with_eog", [True, False])
-def test_blinks_are_removed_and_a_posterior_rhythm_is_kept(make_raw, tmp_path, with_eog):
-    raw = make_raw([*CAP, "VEO"], trials=20)
-    blinks = np.exp(-0.5 * ((raw.times % 2.3 - 1) / 0.1) ** 2) * 400e-6
-    reach = np.array([0.8 if name[:2] == "Fp" else 0.3 if name[0] in "AF" else 0 for name in CAP] + [1])
-    raw[:] = raw.get_data() * 0.3 + reach[:, None] * blinks
-    raw["Oz"] = raw.get_data("Oz") + 20e-6 * np.sin(2 * np.pi * 10 * raw.times)
-    raw = raw if with_eog else raw.drop_channels("VEO")
-    before, after = (
-        cleaned(raw, tmp_path, ocular=ocular).get_data(["Fpz", "Oz"]).std(axis=1) for ocular in (False, True)
+@pytest.fixture
+def two_files(make_raw, tmp_path):
+    for seed, name in enumerate(("S01_raw.fif", "S02_raw.fif")):
+        make_raw(seed=seed).save(tmp_path / name)
+    return [Recording(path) for path in sorted(tmp_path.glob("*.fif"))]
+
+
+def test_a_table_replaces_the_files_events(two_files, tmp_path):
+    table = tmp_path / "events.csv"
+    table.write_text(
+        "Log\n\nFile;Onset;Trial type\nS01_raw.fif;1,5;go\ns02_RAW;4;stop\nS01_raw.fif;7;n/a\nx.fif;1;go\n"
     )
-    assert after[0] < 0.1 * before[0]
-    assert after[1] == pytest.approx(20e-6 / 2**0.5, rel=0.1)
+    headers = read_headers(two_files, InputSettings(events_table=table)).values()
+    assert [header.onsets for header in headers] == [{"go": [1.5]}, {"stop": [4]}]
+    table.write_text("onset\tvalue\n2\t7\n")
+    assert read_header(Recording(two_files[0].path, events_table=table)).onsets == {"7": [2]}
 
 
-def test_cleaning_keeps_the_pass_band_at_any_rate(make_raw, tmp_path):
-    raw = make_raw(sfreq=512)
-    raw[:] = raw.get_data() * 0.05
-    raw["Cz"] = 1e-3 + sum(50e-6 * np.sin(2 * np.pi * hertz * raw.times) for hertz in (10, 50, 150))
-    result = cleaned(raw, tmp_path, ocular=False)
-    expected = 50e-6 * 59 / 60 * np.sin(2 * np.pi * 10 * result.times)
-    np.testing.assert_allclose(result.get_data("Cz")[0, 800:-800], expected[800:-800], atol=1e-6)
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("onset,event\n1,go\n", "needs a column file"),
+        ("file,onset,what\nS01_raw.fif,1,go\n", "no column that names the events"),
+        ("file,onset,event\nS01_raw.fif,1500,go\n", "line 2: onset 1500 is past the recording's 36 s"),
+    ],
+)
+def test_a_table_that_cannot_be_meant_is_refused(two_files, tmp_path, text, message):
+    (tmp_path / "events.csv").write_text(text)
+    try:
+        problem = inspect(tmp_path, InputSettings(events_table=tmp_path / "events.csv"))[0].problem
+    except UserError as error:
+        problem = str(error)
+    assert message in problem
 
 
-def test_bad_channels_are_dropped_for_sources_and_interpolated_for_sensors(make_raw, tmp_path):
-    raw = make_raw([*CAP, "M1", "CB1", "ECG"])
-    raw["Cz"], raw["Pz", 5] = 0, np.nan
-    raw.info["bads"] = ["Oz"]
-    assert set(cleaned(raw, tmp_path).ch_names) == set(CAP) - {"Cz", "Pz", "Oz"}
-    sensors = cleaned(raw, tmp_path, "sensor")
-    assert set(sensors.ch_names) == {*CAP, "M1", "CB1"}
-    assert (sensors.get_data().std(axis=1) > 1e-6).all()
+def test_biosemis_banks_are_not_taken_for_10_05_names(make_raw, tmp_path):
+    make_raw(mne.channels.make_standard_montage("biosemi256").ch_names, trials=2).save(tmp_path / "a_raw.fif")
+    assert not read_header(Recording(tmp_path / "a_raw.fif")).directions
+    directions = read_header(Recording(tmp_path / "a_raw.fif"), "BioSemi256").directions
+    assert len(directions) == 256
+    assert directions["A1"] == pytest.approx([0, 0, 1], abs=0.02)
+    with pytest.raises(UserError, match="Did you mean 'biosemi256'"):
+        inspect(tmp_path, InputSettings(montage="biosemi265"))
 
 
-def test_impossible_amplitudes_are_refused(make_raw, tmp_path):
-    with pytest.raises(UserError, match="no scalp produces"):
-        cleaned(make_raw().apply_function(lambda volts: volts * 1e6), tmp_path)
-
-
-def test_trials_are_judged_by_absolute_amplitude_and_avoid_bad_stretches_and_ends():
-    signals = np.zeros((1, 3200))
-    signals[0, [490, 500]] = 60e-6, -70e-6
-    raw = mne.io.RawArray(signals, mne.create_info(1, 160, "eeg")).set_annotations(mne.Annotations([9.5], 0, "BAD_cut"))
-    trials = find_trials(raw, [[0.1, 3, 9], [6, 19.5]], -80, 240)
-    assert (trials.starts.tolist(), trials.conditions.tolist()) == ([400, 880], [0, 1])
-    assert trials.peaks_uv == pytest.approx([70, 0])
-
-
-def test_the_threshold_follows_the_subject_but_not_their_outliers():
-    peaks = np.array([90, 100, 110, 900, 2000])
-    assert rejection_threshold(peaks) == 220
-    assert rejection_threshold(peaks / 10) == 75
-
-
-def test_counts_are_equalised_among_usable_trials():
-    conditions, usable = np.repeat([0, 1, 2], [40, 20, 22]), np.arange(82) % 5 > 0
-    kept = equalise(conditions, usable, np.random.default_rng(0))
-    assert np.bincount(conditions[kept]).tolist() == [16, 16, 16]
-    assert usable[kept].all()
-    assert kept[20:40].any()
+def test_inspect_measures_amplitude_across_its_pieces(make_raw, tmp_path, monkeypatch):
+    monkeypatch.setattr("eeg_intent.workflows.inspect._CHUNK_VALUES", 70_000)
+    raw = make_raw()
+    raw.apply_function(lambda volts: volts + 1e-5 * raw.times).save(tmp_path / "S01_raw.fif")
+    (found,) = inspect(tmp_path)
+    assert found.median_std_uv == pytest.approx(1e6 * np.median(raw.get_data().std(axis=1)))
+    assert (found.subject, found.sfreq, found.channels, found.events) == ("S01", 200, 60, {"a": 4, "b": 4})

@@ -1,1 +1,1 @@
-"""Classifiers, validated on held-out subjects."""
+"""Classifiers, and validation that keeps held-out data from every choice."""

@@ -1,35 +1,83 @@
-"""Features on disk: netCDF files with named axes, and a tidy CSV."""
+"""Features on disk: netCDF files with named axes."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
+from eeg_intent.settings import ExtractSettings
+from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import atomic, stored_file
 from hidden_state_tools.runs import RunFormat
-from hidden_state_tools.tables import write_table
 
-FEATURES_FORMAT = RunFormat("eeg-intent extract", 1, ("eeg-intent", "mne", "numpy", "scipy", "numba"))
+# Version 1 held the `global` array of PLI and wPLI alone. It opens as it is, and `extract` computes it anew.
+_ADDED_IN_2 = (
+    *("segments", "montage", "reference", "drop_channel", "find_noisy", "equalise", "trials"),
+    *("forward", "labels", "debiased", "matrices"),
+)
+FEATURES_FORMAT = RunFormat(
+    "eeg-intent extract",
+    2,
+    ("eeg-intent", "mne", "mne-bids", "numpy", "scipy", "numba"),
+    {name: ExtractSettings.model_fields[name].default for name in _ADDED_IN_2},
+)
 FEATURES_FILE = "features.nc"
+_WEIGHT_STEPS = 50_000  # Of a weight between 0 and 1, which then takes two bytes.
 
 
 def load_features(folder: Path | str) -> xr.Dataset:
-    """What `extract` stored. Its `global` array is sample x estimator x band x window x metric."""
+    """What `extract` stored: an array for each family, with each sample's subject, run and condition."""
     FEATURES_FORMAT.read(Path(folder))
     return read_dataset(Path(folder) / FEATURES_FILE)
 
 
-def read_dataset(path: Path) -> xr.Dataset:
+def load_coordinates(folder: Path) -> xr.Dataset:
+    """The features' axes and samples, without their values."""
+    FEATURES_FORMAT.read(folder)
+    with stored_file(folder / FEATURES_FILE), xr.open_dataset(folder / FEATURES_FILE, engine="netcdf4") as features:
+        return features.coords.to_dataset().load()
+
+
+def read_dataset(path: Path, without: Sequence[str] = ()) -> xr.Dataset:
     with stored_file(path):
-        return xr.load_dataset(path, engine="netcdf4")
+        return xr.load_dataset(path, engine="netcdf4", drop_variables=without)
 
 
-def write_dataset(path: Path, features: xr.Dataset) -> None:
+def write_dataset(path: Path, dataset: xr.Dataset, version: int = FEATURES_FORMAT.version) -> None:
     with atomic(path) as partial:
-        features.assign_attrs(format_version=FEATURES_FORMAT.version).to_netcdf(partial, engine="netcdf4")
+        dataset.assign_attrs(format_version=version).to_netcdf(partial, engine="netcdf4")
 
 
-def write_tidy_table(path: Path, features: xr.Dataset) -> None:
-    """A row for each graph, and a column for each metric."""
-    names = ["subject", "condition", "estimator", "band", "window", *features["metric"].values]
-    table = features["global"].to_dataset("metric").to_dataframe().reset_index()[names]
-    write_table(path, (dict(zip(names, row, strict=True)) for row in table.round(7).itertuples(index=False)))
+def subject_file(folder: Path, key: str) -> Path:
+    return folder / "subjects" / f"{key}.nc"
+
+
+def join_subjects(subjects: Sequence[xr.Dataset]) -> xr.Dataset:
+    """An eye channel that only some subjects have is zero for the others. Positions are the first subject's."""
+    joined = xr.concat(subjects, "sample", "minimal", "minimal", "override", join="outer", fill_value=0)
+    # The encoding holds the width of the first subject's names, and would cut longer ones when written.
+    return joined.drop_attrs().drop_encoding()
+
+
+def pack_weights(weights: NDArray[Any]) -> NDArray[np.uint16]:
+    return np.rint(weights * _WEIGHT_STEPS).astype(np.uint16)
+
+
+def has_weights(folder: Path, features: xr.Dataset) -> bool:
+    return "stored_as" in features.coords and FEATURES_FORMAT.read(folder)["settings"]["matrices"]
+
+
+def require_weights(folder: Path, features: xr.Dataset) -> None:
+    if not has_weights(folder, features):
+        raise UserError(f"{folder} holds no connectivity matrices. Run extract again, without --no-matrices.")
+
+
+def read_weights(folder: Path, features: xr.Dataset, subject: str, **selection: Any) -> xr.DataArray:
+    """A subject's connectivity, as sample x estimator x band x window x edge less the `selection`."""
+    require_weights(folder, features)
+    path = subject_file(folder, features["stored_as"].values[features["subject"].values == subject][0])
+    with stored_file(path), xr.open_dataset(path, engine="netcdf4") as dataset:
+        return dataset["weights"].sel(selection).astype(np.float32) / _WEIGHT_STEPS

@@ -1,113 +1,152 @@
 """One subject's features, from their recordings."""
 
+import json
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from eeg_intent.features import families
+from eeg_intent.features.sampling import Samples, draw_samples
+from eeg_intent.features.store import pack_weights
+from eeg_intent.features.study import Source
+from eeg_intent.features.timeline import Timeline
 from eeg_intent.networks.analytic import AnalyticBands
-from eeg_intent.networks.connectivity import ESTIMATORS, phase_lag_indices
-from eeg_intent.networks.graph_metrics import METRICS, graph_metrics, null_shuffles
+from eeg_intent.networks.connectivity import ESTIMATORS
+from eeg_intent.networks.graph_metrics import METRICS, NODE_MEASURES, graph_metrics, null_shuffles
 from eeg_intent.recordings.cleaning import clean
-from eeg_intent.recordings.events import condition_onsets
-from eeg_intent.recordings.reading import Header
-from eeg_intent.recordings.trials import Trials, equalise, find_trials, rejection_threshold
+from eeg_intent.recordings.trials import Trials, find_trials
 from eeg_intent.settings import ANALYSIS_RATE, BANDS, ExtractSettings
-from eeg_intent.sources.head import head_model
-from eeg_intent.sources.sloreta import region_operator
-from hidden_state_tools.errors import UserError
-from hidden_state_tools.files import derive_seed
+from eeg_intent.sources.nodes import Regions
 
-FEWEST_TRIALS = 2
+_AXES = {
+    "global": ("sample", "estimator", "band", "window", "metric"),
+    "node": ("sample", "estimator", "band", "period", "measure", "site"),
+    "strength": ("sample", "band", "window", "site"),
+    "power": ("sample", "band", "period", "site"),
+    "covariance": ("sample", "band", "period", "mode", "other_mode"),
+    "lagged_covariance": ("sample", "band", "period", "mode", "other_mode"),
+    "point_spread": ("site", "mode", "axis"),
+    "evoked": ("sample", "time", "site"),
+    "eyes": ("sample", "time", "eye"),
+    "eye_power": ("sample", "period", "eye"),
+    "weights": ("sample", "estimator", "band", "window", "edge"),
+}
+# Weights that are worked on at once. It bounds the memory of dense caps and of many single trials.
+_CHUNK_WEIGHTS = 20_000_000
 
 
-class _CleanRecording(NamedTuple):
-    bands: AnalyticBands
-    operator: NDArray[np.float32] | None  # From channels to regions. None in sensor space.
+class CleanRecording(NamedTuple):
+    source: Source
+    signals: NDArray[np.float32]  # Good channels x time, in microvolts.
+    eyes: dict[str, NDArray[np.float32]]
+    operator: NDArray[np.float64] | None
     trials: Trials
+    notes: list[str]
 
 
-def subject_features(subject: str, headers: Sequence[Header], settings: ExtractSettings, workers: int) -> xr.Dataset:
-    """One sample for each condition, pooled over the subject's recordings."""
-    conditions = settings.conditions
-    onsets = [condition_onsets(header, settings) for header in headers]
-    recordings = [
-        _prepare(header, own, settings, workers) for header, own in zip(headers, onsets, strict=True) if any(own)
-    ]
-    _, labels, peaks = map(np.concatenate, zip(*(recording.trials for recording in recordings), strict=True))
-    threshold = settings.reject_uv or rejection_threshold(peaks)
-    found = np.sum([list(map(len, own)) for own in onsets], axis=0)
-    passed = np.bincount(labels[peaks <= threshold], minlength=len(conditions))
-    if passed.min() < FEWEST_TRIALS:
-        rarest = passed.argmin()
-        raise UserError(
-            f"{subject} keeps {passed[rarest]} of {found[rarest]} '{conditions[rarest]}' trials, and "
-            f"{FEWEST_TRIALS} are needed. The rest pass {threshold:.0f} microvolts, or do not lie whole in good "
-            "signal. Change --reject-uv, --tmin or --tmax, or leave the subject out."
+def prepare(source: Source, settings: ExtractSettings) -> CleanRecording:
+    raw, eyes, notes = clean(source.header, source.nodes.channels, settings)
+    timeline = Timeline(settings)
+    return CleanRecording(
+        source,
+        (raw.get_data() * 1e6).astype(np.float32),
+        {name: (signal * 1e6).astype(np.float32) for name, signal in eyes.items()},
+        source.nodes.operator(raw.ch_names),
+        find_trials(raw, source.onsets, timeline.first, timeline.length),
+        [f"{source.header.path.name}: {note}" for note in notes],
+    )
+
+
+def subject_features(
+    subject: str, recordings: Sequence[CleanRecording], settings: ExtractSettings, workers: int
+) -> xr.Dataset:
+    """Every family, and the connectivity `weights` if the settings keep them."""
+    timeline, nodes = Timeline(settings), recordings[0].source.nodes
+    runs = [recording.source.header.recording.run for recording in recordings]
+    samples = draw_samples(subject, runs, [recording.trials for recording in recordings], settings)
+    operators = [recording.operator for recording in recordings]
+
+    def cut(signals: Sequence[NDArray[Any]], matrices: Sequence[NDArray[Any] | None]) -> NDArray[Any]:
+        """Nodes x trials x time. The inverse is linear, so only the trials need to be projected."""
+        return np.concatenate(
+            [
+                families.mix(matrix, own.take(starts[:, None] + np.arange(timeline.length), axis=1))
+                for own, matrix, starts in zip(signals, matrices, samples.starts, strict=True)
+                if len(starts)
+            ],
+            axis=1,
         )
-    kept = equalise(labels, peaks <= threshold, np.random.default_rng(derive_seed(subject, settings.seed)))
-    kept_by_recording = np.split(kept, np.cumsum([len(recording.trials.starts) for recording in recordings])[:-1])
 
-    weights = np.stack(
-        [_connectivity(recordings, kept_by_recording, BANDS[band], settings) for band in settings.band], axis=2
-    )
-    shuffles = null_shuffles(weights.shape[-1], settings.null_graphs, settings.seed)
-    metrics = np.stack([graph_metrics(own, shuffles, settings.keep_edges) for own in weights])
-    middles = settings.first_sample + settings.window_samples * (np.arange(settings.windows) + 0.5)
-    per_sample = {
-        "subject": subject,
-        "run": "all",
-        "condition": conditions,
-        "trials_found": found,
-        "trials_clean": passed,
-        "trials_used": passed.min(),
-        "reject_uv": threshold,
-        "simulated": any(header.simulated for header in headers),
+    spectra = [AnalyticBands(recording.signals, ANALYSIS_RATE, workers) for recording in recordings]
+    by_band = [
+        _band_features(cut([own(*BANDS[band]) for own in spectra], operators), band, nodes.modes(), samples, settings)
+        for band in settings.band
+    ]
+    arrays = {
+        name: np.stack([own.pop(name) for own in by_band], _AXES[name].index("band")) for name in list(by_band[0])
     }
+    arrays["evoked"] = families.evoked(
+        cut([own.signals for own in recordings], operators), timeline.steps, samples.members
+    )
+    eye_names = sorted({name for recording in recordings for name in recording.eyes}) or ["none"]
+    eyes = cut([_eye_signals(recording, eye_names) for recording in recordings], [None] * len(recordings))
+    arrays["eyes"] = families.evoked(eyes, timeline.steps, samples.members)
+    arrays["eye_power"] = np.maximum(families.log_power(eyes, timeline.periods, samples.members), 0)
+
+    if isinstance(nodes, Regions):
+        arrays["point_spread"] = nodes.point_spread()
+
+    per_sample = samples.coordinates | {"simulated": any(own.source.header.simulated for own in recordings)}
+    period_seconds = timeline.seconds(timeline.periods)
+    coordinates = {
+        "estimator": np.array(ESTIMATORS[: arrays["global"].shape[1]]),
+        "band": np.array(settings.band),
+        "window": timeline.seconds(timeline.windows).mean(axis=1),
+        "metric": np.array(METRICS),
+        "period": period_seconds.mean(axis=1),
+        "period_start": ("period", period_seconds[:, 0]),
+        "period_end": ("period", period_seconds[:, 1]),
+        "time": timeline.seconds(timeline.steps).mean(axis=1),
+        "measure": np.array(NODE_MEASURES),
+        "site": np.array(nodes.names),
+        **{f"{axis}_mm": ("site", 1000 * values) for axis, values in zip("xyz", nodes.positions.T, strict=True)},
+        "eye": np.array(eye_names),
+        **{name: ("sample", np.full(len(samples.members), values)) for name, values in per_sample.items()},
+    }
+    notes = [*(note for recording in recordings for note in recording.notes), *samples.notes]
     return xr.Dataset(
-        {"global": (("sample", "estimator", "band", "window", "metric"), metrics)},
-        {name: ("sample", np.full(len(conditions), values)) for name, values in per_sample.items()}
-        | {
-            "estimator": ("estimator", np.array(ESTIMATORS)),
-            "band": ("band", np.array(settings.band)),
-            "window": ("window", middles / ANALYSIS_RATE),
-            "metric": ("metric", np.array(METRICS)),
-        },
+        {name: (_AXES[name], own) for name, own in arrays.items()}, coordinates, {"notes": json.dumps(notes)}
     )
 
 
-def _prepare(header: Header, onsets: list[list[float]], settings: ExtractSettings, workers: int) -> _CleanRecording:
-    raw = clean(header, settings.space, settings.ocular)
-    return _CleanRecording(
-        AnalyticBands(raw.get_data() * 1e6, ANALYSIS_RATE, workers),
-        _operator(tuple(raw.ch_names)) if settings.space == "source" else None,
-        find_trials(raw, onsets, settings.first_sample, settings.windows * settings.window_samples),
-    )
+def _eye_signals(recording: CleanRecording, names: Sequence[str]) -> NDArray[np.float32]:
+    return np.array([recording.eyes.get(name, 0 * recording.signals[0]) for name in names])
 
 
-@lru_cache(maxsize=64)
-def _operator(channels: tuple[str, ...]) -> NDArray[np.float32]:
-    return region_operator(*head_model(channels)).astype(np.float32)
-
-
-def _connectivity(
-    recordings: Sequence[_CleanRecording],
-    kept: Sequence[NDArray[np.bool_]],
-    band: tuple[float, float],
-    settings: ExtractSettings,
-) -> NDArray[np.float32]:
-    """Conditions x estimators x windows x edges in one band."""
-    offsets = np.arange(settings.windows * settings.window_samples).reshape(settings.windows, 1, -1)
-    parts: list[list[NDArray[Any]]] = [[] for _ in settings.conditions]
-    for (bands, operator, trials), used in zip(recordings, kept, strict=True):
-        # The inverse is linear, so filtering happens at the sensors and only the trials are projected.
-        analytic = np.ascontiguousarray(bands(*band))  # Else `take` copies all of it for each condition.
-        for condition, own in enumerate(parts):
-            starts = trials.starts[used & (trials.conditions == condition)]
-            cut = analytic.take((starts[:, None] + offsets).reshape(settings.windows, -1), axis=1).swapaxes(0, 1)
-            real_and_imaginary = np.array([cut.real, cut.imag])
-            own.append(real_and_imaginary if operator is None else operator @ real_and_imaginary)
-    return np.stack([phase_lag_indices(*np.concatenate(own, axis=-1)) for own in parts])
+def _band_features(
+    signals: NDArray[np.complex64], band: str, modes: NDArray[Any], samples: Samples, settings: ExtractSettings
+) -> dict[str, NDArray[Any]]:
+    timeline, members, edges = Timeline(settings), samples.members, len(signals) * (len(signals) - 1) // 2
+    shuffles = null_shuffles(edges, settings.null_graphs, settings.seed)
+    chunk = max(1, _CHUNK_WEIGHTS // (len(ESTIMATORS) * len(timeline.windows) * edges))
+    parts = []
+    for first in range(0, len(members), chunk):
+        weights = families.networks(signals, members[first : first + chunk], band, settings)
+        metrics, by_node = graph_metrics(weights, shuffles, settings.keep_edges)
+        parts.append(
+            {
+                "global": metrics,
+                "node": np.einsum("pw,sewmn->sepmn", timeline.windows_to_periods(), by_node).astype(np.float32),
+                "strength": by_node[:, ESTIMATORS.index("wpli"), :, NODE_MEASURES.index("strength")].astype(np.float32),
+            }
+            | ({"weights": pack_weights(weights)} if settings.matrices else {})
+        )
+    spectra = families.cross_spectra(families.mix(modes, signals), timeline.periods, members)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} | {
+        "power": families.log_power(signals, timeline.periods, members),
+        "covariance": spectra.real,
+        "lagged_covariance": spectra.imag,
+    }

@@ -1,7 +1,7 @@
-"""The paper's nine global metrics of weighted, undirected graphs."""
+"""The paper's nine global metrics of weighted, undirected graphs, and four measures of their nodes."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -21,8 +21,14 @@ METRICS = (
     "neighbour_degree",
     "small_worldness",
 )
+NODE_MEASURES = ("strength", "clustering", "efficiency", "centrality")
 # Multiplying every weight by s multiplies these metrics by s to the given power.
 DENSITY_POWERS = {"global_efficiency": 1, "path_length": -1, "clustering": 1, "neighbour_degree": 1}
+
+
+class GraphMeasures(NamedTuple):
+    metrics: NDArray[np.float64]  # ... x `METRICS`
+    by_node: NDArray[np.float64]  # ... x `NODE_MEASURES` x nodes
 
 
 def null_shuffles(edges: int, count: int, seed: int) -> NDArray[np.int64]:
@@ -38,8 +44,8 @@ def keep_strongest(weights: NDArray[Any], share: float) -> NDArray[Any]:
     return kept
 
 
-def graph_metrics(weights: NDArray[Any], shuffles: NDArray[np.int64], keep_edges: float = 1.0) -> NDArray[np.float64]:
-    """(..., edges) weights in upper-triangle order -> (..., 9) in the order of `METRICS`.
+def graph_metrics(weights: NDArray[Any], shuffles: NDArray[np.int64], keep_edges: float = 1.0) -> GraphMeasures:
+    """Of (..., edges) weights in upper-triangle order.
 
     An edge's length is 1 / weight. Unthresholded graphs are complete, where Barrat's neighbour degree is the
     constant N - 1, so there it averages the neighbours' strengths instead.
@@ -52,8 +58,9 @@ def graph_metrics(weights: NDArray[Any], shuffles: NDArray[np.int64], keep_edges
     graphs = (keep_strongest(weights, keep_edges) if thresholded else weights).reshape(-1, edges).astype(np.float32)
     with np.errstate(divide="ignore"):
         lengths = 1 / graphs
-    measured = _measure(graphs, lengths, np.cbrt(graphs), nodes, shuffles, thresholded)
-    eigenvalue, efficiency, path_length, clustering, neighbours, null_length, null_clustering = measured.T
+    whole, by_node = _measure(graphs, lengths, np.cbrt(graphs), nodes, shuffles, thresholded)
+    eigenvalue, path_length, neighbours, null_length, null_clustering = whole.T
+    _, clustering, efficiency, _ = by_node.mean(axis=-1).T
 
     total = graphs.sum(axis=1, dtype=float)
     shares = graphs / np.where(total > 0, total, 1)[:, None]
@@ -76,32 +83,42 @@ def graph_metrics(weights: NDArray[Any], shuffles: NDArray[np.int64], keep_edges
         neighbours,
         np.divide(clustering * null_length, null_ratio, out=np.zeros(len(graphs)), where=null_ratio > 0),
     ]
-    return np.stack(metrics, axis=-1).reshape(*weights.shape[:-1], len(METRICS))
+    leading = weights.shape[:-1]
+    return GraphMeasures(np.stack(metrics, axis=-1).reshape(*leading, -1), by_node.reshape(*leading, -1, nodes))
 
 
 @numba.njit(parallel=True, cache=True)
 def _measure(
     weights: Floats, lengths: Floats, cube_roots: Floats, nodes: int, shuffles: NDArray[np.int64], thresholded: bool
-) -> NDArray[np.float64]:
-    measured = np.empty((len(weights), 7))
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    whole, by_node = np.empty((len(weights), 5)), np.empty((len(weights), 4, nodes))
     for graph in numba.prange(len(weights)):
-        measured[graph] = _measure_one(weights[graph], lengths[graph], cube_roots[graph], nodes, shuffles, thresholded)
-    return measured
+        _measure_one(
+            weights[graph], lengths[graph], cube_roots[graph], shuffles, thresholded, whole[graph], by_node[graph]
+        )
+    return whole, by_node
 
 
 @numba.njit(cache=True)
 def _measure_one(
-    weights: Floats, lengths: Floats, cube_roots: Floats, nodes: int, shuffles: NDArray[np.int64], thresholded: bool
-) -> NDArray[np.float64]:
-    matrix = kernels.to_matrix(weights, nodes, 0)
+    weights: Floats,
+    lengths: Floats,
+    cube_roots: Floats,
+    shuffles: NDArray[np.int64],
+    thresholded: bool,
+    whole: NDArray[np.float64],
+    by_node: NDArray[np.float64],
+) -> None:
+    nodes = by_node.shape[1]
+    matrix, distances = kernels.to_matrix(weights, nodes, 0), kernels.shortest_paths(lengths, nodes)
     strengths = kernels.weighted_sums(matrix, np.ones(nodes))
     sizes = (matrix > 0).sum(axis=1).astype(np.float64) if thresholded else strengths
     neighbours = (kernels.weighted_sums(matrix, sizes) / np.where(strengths > 0, strengths, 1)).mean()
-    efficiency, path_length = kernels.path_means(lengths, nodes)
-    clustering = kernels.mean_clustering(cube_roots, nodes)
     null_length = null_clustering = 0.0
     for shuffle in shuffles:
-        null_length += kernels.path_means(lengths[shuffle], nodes)[1] / len(shuffles)
-        null_clustering += kernels.mean_clustering(cube_roots[shuffle], nodes) / len(shuffles)
-    eigenvalue = kernels.largest_eigenvalue(matrix)
-    return np.array([eigenvalue, efficiency, path_length, clustering, neighbours, null_length, null_clustering])
+        null_length += kernels.path_length(kernels.shortest_paths(lengths[shuffle], nodes)) / len(shuffles)
+        null_clustering += kernels.clustering(cube_roots[shuffle], nodes).mean() / len(shuffles)
+    eigenvalue, centrality = kernels.leading_eigenpair(matrix)
+    whole[:] = np.array([eigenvalue, kernels.path_length(distances), neighbours, null_length, null_clustering])
+    by_node[0], by_node[1] = strengths, kernels.clustering(cube_roots, nodes)
+    by_node[2], by_node[3] = kernels.efficiencies(distances), centrality

@@ -26,9 +26,10 @@ def to_matrix(edges: Floats, nodes: int, absent: float) -> Floats:
 
 
 @numba.njit(cache=True)
-def shorten_paths(distances: Floats) -> None:
-    """Floyd-Warshall in place: edge lengths, infinite where there is no edge, become path lengths."""
-    nodes, width = distances.shape
+def shortest_paths(lengths: Floats, nodes: int) -> Floats:
+    """Floyd-Warshall. A length is infinite where there is no edge, and so is a distance where there is no path."""
+    distances = to_matrix(lengths, nodes, np.inf)
+    width = distances.shape[1]
     for via in range(nodes):
         # A copy, so that the compiler knows the inner loop does not write to it.
         onward = distances[via].copy()
@@ -37,31 +38,41 @@ def shorten_paths(distances: Floats) -> None:
             for j in range(width):
                 detour = first_leg + onward[j]
                 row[j] = detour if detour < row[j] else row[j]
+    return distances
 
 
 @numba.njit(cache=True, fastmath={"reassoc", "nsz"}, error_model="numpy")
-def path_means(lengths: Floats, nodes: int) -> tuple[float, float]:
-    """Global efficiency over all pairs, and the characteristic path length over the connected ones."""
-    distances = to_matrix(lengths, nodes, np.inf)
-    shorten_paths(distances)
+def efficiencies(distances: Floats) -> NDArray[np.float64]:
+    """Each node's mean of 1 / distance to the others."""
+    nodes, width = distances.shape
+    means = np.zeros(nodes)
+    for i in range(nodes):
+        inverse = np.float32(0)
+        for j in range(width):
+            inverse += np.float32(1) / distances[i, j] if distances[i, j] > 0 else np.float32(0)
+        means[i] = inverse / (nodes - 1)
+    return means
+
+
+@numba.njit(cache=True, fastmath={"reassoc", "nsz"})
+def path_length(distances: Floats) -> float:
+    """The mean distance between connected nodes."""
     zero, one = np.float32(0), np.float32(1)
-    inverse = total = connected = zero
+    total = connected = zero
     flat = distances.ravel()
     for index in range(len(flat)):  # Only a counted loop is vectorised.
         distance = flat[index]
         counts = (distance > 0) & (distance < np.inf)
-        inverse += one / distance if counts else zero
         total += distance if counts else zero
         connected += one if counts else zero
-    return float(inverse) / (nodes * (nodes - 1)), float(total / max(connected, one))
+    return float(total / max(connected, one))
 
 
 @numba.njit(cache=True, fastmath=True)
-def mean_clustering(cube_roots: Floats, nodes: int) -> float:
-    """Onnela's: the mean over nodes of sum_jk (w_ij w_jk w_ki)^(1/3) / (degree (degree - 1))."""
+def clustering(cube_roots: Floats, nodes: int) -> NDArray[np.float64]:
+    """Onnela's, for each node i: sum_jk (w_ij w_jk w_ki)^(1/3) / (degree (degree - 1))."""
     roots = to_matrix(cube_roots, nodes, 0)
     cycles = np.zeros(nodes)
-    total = 0.0
     for i in range(nodes):
         for j in range(i + 1, nodes):
             common = np.float32(0)
@@ -72,9 +83,8 @@ def mean_clustering(cube_roots: Floats, nodes: int) -> float:
         degree = 0
         for k in range(roots.shape[1]):
             degree += roots[i, k] > 0
-        if degree > 1:
-            total += cycles[i] / (degree * (degree - 1))
-    return total / nodes
+        cycles[i] /= max(degree * (degree - 1), 1)
+    return cycles
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -90,7 +100,7 @@ def weighted_sums(matrix: Floats, values: NDArray[np.float64]) -> NDArray[np.flo
 
 
 @numba.njit(cache=True)
-def largest_eigenvalue(matrix: Floats) -> float:
+def leading_eigenpair(matrix: Floats) -> tuple[float, NDArray[np.float64]]:
     """Of a non-negative matrix, by power iteration. The shift stops a bipartite graph from oscillating."""
     vector = np.full(len(matrix), len(matrix) ** -0.5)
     value = 0.0
@@ -101,4 +111,4 @@ def largest_eigenvalue(matrix: Floats) -> float:
             break
         vector = image + 0.1 * value * vector
         vector /= np.sqrt((vector**2).sum())
-    return value
+    return value, vector

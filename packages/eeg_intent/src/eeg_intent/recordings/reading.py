@@ -1,91 +1,109 @@
-"""Opens a recording through MNE, and finds its channels and events."""
+"""What a recording holds, read before its signal is: channels, positions and events."""
 
+import io
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
 import mne
 
-from eeg_intent.recordings.channels import classify_channels, standard_name
+from eeg_intent.recordings.channels import channel_key, classify_channels
+from eeg_intent.recordings.discovery import Recording
+from eeg_intent.recordings.electrodes import Directions, electrode_directions
+from eeg_intent.recordings.events import Onsets, read_events_table, recorded_onsets, rows_by_recording, table_onsets
+from eeg_intent.recordings.formats import open_recording, reading
+from eeg_intent.settings import InputSettings
 from hidden_state_tools.console import log
-from hidden_state_tools.errors import UserError
-from hidden_state_tools.files import checksum, digest
+from hidden_state_tools.errors import UserError, unknown_name
+from hidden_state_tools.tables import Row
 
 SIMULATED_MARK = "Simulated by eeg-intent"
 MOST_CHANNELS = 1024
-FEWEST_CHANNELS = {"source": 19, "sensor": 3}
 _LOWEST_RATE = 64
+_HARMLESS_REMARKS = (
+    ".*(MNE naming conventions|has multiple events|Unable to map the following|HED annot|parse meas date)"
+)
 
 
 @dataclass(frozen=True)
 class Header:
-    """What is known of a recording before its signal is loaded."""
-
-    path: Path
-    checksum: str
-    other_files: list[Path]  # Resolved: a separate signal file, or the later parts of a split FIF.
+    recording: Recording
+    signal_files: list[Path]  # Resolved: the recording itself, a separate signal file, or the parts of a split FIF.
+    sfreq: float
+    seconds: float
+    epoch_span: tuple[float, float] | None
     scalp: dict[str, str]  # From the file's name of a channel to the standard one.
     ocular: list[str]
-    left_out: list[str]
-    onsets: dict[str, list[float]]  # For each event, in seconds from the first sample.
+    bad: list[str]  # Standard names, as marked in the file, its BIDS sidecar or the manifest.
+    directions: Directions
+    onsets: Onsets
     simulated: bool
 
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # MNE's readers raise whatever a damaged file happens to cause.
-        raise UserError(
-            f"Cannot read {path}: {str(error) or type(error).__name__}. Mend it, or leave it out."
-        ) from error
+    @property
+    def path(self) -> Path:
+        return self.recording.path
 
 
-def read_headers(paths: Iterable[Path], space: str) -> list[Header]:
-    """One for each recording. MNE reads a split FIF whole from its first part, so the later ones are left out."""
-    headers = [read_header(path, space) for path in paths]
-    later_parts = {file for header in headers for file in header.other_files}
-    return [header for header in headers if header.path.resolve() not in later_parts]
+def read_headers(recordings: Sequence[Recording], settings: InputSettings) -> dict[Recording, Header | UserError]:
+    """A recording that cannot be read gets its error. The later parts of a split FIF are left out."""
+    paths = [recording.path for recording in recordings]
+    shared = rows_by_recording(settings.events_table, paths) if settings.events_table else {}
+    if settings.montage:  # A wrong one is no fault of any recording.
+        electrode_directions(mne.create_info(1, 1.0, "eeg"), {}, settings.montage)
+    headers: dict[Recording, Header | UserError] = {}
+    for recording in recordings:
+        try:
+            headers[recording] = read_header(recording, settings.montage, shared.get(recording.path))
+        except UserError as error:
+            headers[recording] = error
+    later = {file for header in headers.values() if isinstance(header, Header) for file in header.signal_files[1:]}
+    return {recording: header for recording, header in headers.items() if recording.path.resolve() not in later}
 
 
-def read_header(path: Path, space: str) -> Header:
-    with reading(path), mne.use_log_level("warning"), warnings.catch_warnings(record=True) as remarks:
+def read_header(recording: Recording, montage: str | None = None, event_rows: Sequence[Row] | None = None) -> Header:
+    """The events come from the manifest's table, else from `event_rows`, else from the file."""
+    path = recording.path
+    if recording.events_table:
+        event_rows = read_events_table(recording.events_table)
+    # MNE repeats its warnings on stdout, which is for results.
+    quiet = redirect_stdout(io.StringIO())
+    with reading(path), quiet, mne.use_log_level("warning"), warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always", RuntimeWarning)
-        warnings.filterwarnings("ignore", ".*does not conform to MNE naming conventions")
-        raw = mne.io.read_raw(path)
-        onsets = _event_onsets(raw)
-    for remark in remarks:
-        log.warning("%s: %s", path, remark.message)
-    every_scalp, ocular = classify_channels(raw.info)
-    scalp = {name: new for name, new in every_scalp.items() if space == "sensor" or standard_name(name)}
-    if len(every_scalp) > MOST_CHANNELS:
-        raise UserError(f"{path} has {len(every_scalp)} EEG channels, over the limit of {MOST_CHANNELS}.")
-    if len(scalp) < FEWEST_CHANNELS[space]:
-        advice = " Rename them, or use --space sensor." if len(every_scalp) >= FEWEST_CHANNELS["sensor"] else ""
-        kind = "EEG channels with 10-05 names, which give their positions," if advice else "EEG channels,"
-        raise UserError(f"{path} has {len(scalp)} {kind} and {space} space needs {FEWEST_CHANNELS[space]}.{advice}")
+        warnings.filterwarnings("ignore", _HARMLESS_REMARKS)
+        raw, epoch_span = open_recording(path)
+        if epoch_span and event_rows is not None:
+            raise UserError(f"{path} is cut into epochs, so the onsets of an events table do not apply to it.")
+        onsets = recorded_onsets(raw) if event_rows is None else table_onsets(event_rows, raw.duration)
+    for message in dict.fromkeys(str(remark.message) for remark in remarks):
+        log.warning("%s: %s", path, message)
+
+    scalp, ocular = classify_channels(raw.info)
+    if not scalp:
+        raise UserError(f"{path} has no EEG channels, only {', '.join(raw.ch_names[:10])}. Leave it out.")
+    if len(scalp) > MOST_CHANNELS:
+        raise UserError(f"{path} has {len(scalp)} EEG channels, over the limit of {MOST_CHANNELS}.")
     if len(set(scalp.values())) < len(scalp):
-        twice = next(new for new in scalp.values() if list(scalp.values()).count(new) > 1)
+        twice = Counter(scalp.values()).most_common(1)[0][0]
         raise UserError(f"{path} has two channels that both mean {twice}. Rename or remove one.")
     if raw.info["sfreq"] < _LOWEST_RATE:
         raise UserError(f"{path} is sampled at {raw.info['sfreq']:g} Hz, and the bands need {_LOWEST_RATE} Hz.")
-    # BrainVision and EEGLAB keep the signal in a second file, and BrainVision the events in a third.
-    files = list(dict.fromkeys(map(Path.resolve, [path, *raw.filenames])))
-    contents = digest([checksum(file) for file in files], onsets)
-    simulated = SIMULATED_MARK in (raw.info["description"] or "")
-    return Header(path, contents, files[1:], scalp, ocular, sorted(every_scalp.keys() - scalp), onsets, simulated)
-
-
-def _event_onsets(raw: mne.io.BaseRaw) -> dict[str, list[float]]:
-    """Annotations by their text, and trigger pulses by their code."""
-    onsets = defaultdict(list)
-    for annotation in raw.annotations:
-        onsets[str(annotation["description"]).strip()].append(float(annotation["onset"] - raw.first_time))
-    if "stim" in raw:
-        # BioSemi uses the bits above the sixteenth for its own status.
-        for sample, _, code in mne.find_events(raw, consecutive=True, shortest_event=1, mask=2**16 - 1):
-            onsets[str(code)].append(float((sample - raw.first_samp) / raw.info["sfreq"]))
-    return dict(onsets)
+    by_key = {channel_key(name): scalp.get(name, name) for name in raw.ch_names}
+    for name in recording.bad_channels:
+        if channel_key(name) not in by_key:
+            raise unknown_name("bad channel", name, raw.ch_names, where=f"for {path}")
+    return Header(
+        recording,
+        [Path(file or path).resolve() for file in raw.filenames],
+        raw.info["sfreq"],
+        raw.duration,
+        epoch_span,
+        scalp,
+        ocular,
+        sorted({by_key[channel_key(name)] for name in (*raw.info["bads"], *recording.bad_channels)}),
+        electrode_directions(raw.info, scalp, montage),
+        onsets,
+        SIMULATED_MARK in (raw.info["description"] or ""),
+    )

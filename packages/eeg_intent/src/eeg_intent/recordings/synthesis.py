@@ -8,18 +8,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import fft
 
+from eeg_intent.recordings.channels import CAP
 from eeg_intent.recordings.reading import SIMULATED_MARK
 from eeg_intent.settings import BANDS
-from eeg_intent.sources.head import head_model
+from eeg_intent.sources.head import paper_cap_head
 from eeg_intent.sources.regions import region_names
 
-# A Neuroscan cap without M1, M2, CB1 and CB2.
-CAP = (
-    "Fp1", "Fpz", "Fp2", "AF3", "AF4", "F7", "F5", "F3", "F1", "Fz", "F2", "F4", "F6", "F8", "FT7",
-    "FC5", "FC3", "FC1", "FCz", "FC2", "FC4", "FC6", "FT8", "T7", "C5", "C3", "C1", "Cz", "C2", "C4",
-    "C6", "T8", "TP7", "CP5", "CP3", "CP1", "CPz", "CP2", "CP4", "CP6", "TP8", "P7", "P5", "P3", "P1",
-    "Pz", "P2", "P4", "P6", "P8", "PO7", "PO5", "PO3", "POz", "PO4", "PO6", "PO8", "O1", "Oz", "O2",
-)  # fmt: skip
 PLANTED_BAND = "alpha"
 _SECONDS_A_TRIAL = 4.0
 _MARGIN_SECONDS = 3.0
@@ -69,7 +63,7 @@ def simulate_recording(trials: int, sfreq: int, effect: float, generator: Genera
         mixed = np.sqrt(coupled) * shared + np.sqrt(1 - coupled) * own
         activity[[names.index(region) for region in regions]] += generator.uniform(0.8, 1.2) * mixed
 
-    head = head_model(CAP)
+    head = paper_cap_head()
     # Dipoles lean away from the direction that the inverse assumes, differently in each subject.
     directions = np.linalg.svd(head.lead_fields, full_matrices=False)[2][:, 0] + generator.normal(
         0, 0.3, (len(names), 3)

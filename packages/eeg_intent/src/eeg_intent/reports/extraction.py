@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from eeg_intent.recordings.reading import Header
-from eeg_intent.sources.head import head_model
+from eeg_intent.features.study import Study
+from eeg_intent.reports.time_courses import draw_time_courses
+from eeg_intent.sources.nodes import Regions
 from eeg_intent.sources.sloreta import cross_talk
-from hidden_state_tools.intervals import mean_interval
 from hidden_state_tools.report import Report
 
 
@@ -19,59 +19,63 @@ def data_title(features: xr.Dataset) -> str:
 
 
 def write_extraction_report(
-    folder: Path, features: xr.Dataset, headers: Mapping[str, Sequence[Header]], settings: Mapping[str, Any]
+    folder: Path, features: xr.Dataset, study: Study, notes: Mapping[str, Sequence[str]], settings: Mapping[str, Any]
 ) -> None:
     report = Report(folder, f"eeg-intent: network features of {data_title(features)}")
-    draw_density(report, features)
-    report.heading("Trials")
-    report.paragraph(
-        "Each condition shows its clean trials out of those found. All conditions of a subject then use the "
-        "same number, because PLI and wPLI are biased by it."
+    if study.problems:
+        report.heading("Left out")
+        for problem in study.problems:
+            report.paragraph(problem)
+    describe_trials(report, features)
+    report.heading("Recordings")
+    report.table(
+        [
+            {
+                "Subject": subject,
+                "Recordings": ", ".join(source.header.path.name for source in own),
+                "Channels": min(len(source.nodes.channels) for source in own),
+                "Notes": "; ".join(notes[subject]),
+            }
+            for subject, own in study.subjects.items()
+        ]
     )
-    report.table([_trial_row(subject, features, own) for subject, own in headers.items()])
-    if settings["space"] == "source":
-        _describe_cross_talk(report, min((h for own in headers.values() for h in own), key=lambda h: len(h.scalp)))
+    draw_time_courses(report, features, features["condition"].values)
+    sparsest = min((source.nodes for source in study.sources()), key=lambda nodes: len(nodes.channels))
+    if isinstance(sparsest, Regions):
+        _describe_cross_talk(report, sparsest)
     report.settings(settings)
     report.write()
 
 
-def draw_density(report: Report, features: xr.Dataset) -> None:
-    density = features["global"].sel(estimator="wpli", metric="density")
-    bands, seconds = density["band"].values, density["window"].values
-    caption = "Density of the wPLI network in each window: the mean over subjects, with its 95% interval."
-    report.heading("Networks over time")
-    with report.figure("density", caption, (min(3 + 2.2 * len(bands), 11), 3)) as figure:
-        panels = figure.subplots(1, len(bands), squeeze=False)[0]
-        conditions = np.unique(density["condition"])
-        for axes, band in zip(panels, bands, strict=True):
-            lines = []
-            for condition in conditions:
-                values = density.sel(band=band).values[density["condition"].values == condition]
-                lines += axes.plot(seconds, values.mean(axis=0), linewidth=1.2)
-                axes.fill_between(seconds, *mean_interval(values), alpha=0.18, linewidth=0)
-            axes.set(title=band, xlabel="Seconds from the event")
-        panels[0].set_ylabel("Density")
-        figure.legend(lines, conditions, loc="outside lower center", ncols=min(len(conditions), 6))
+def describe_trials(report: Report, features: xr.Dataset) -> None:
+    names = ["subject", "run", "condition", "trials_found", "trials_clean", "trials_used", "reject_uv"]
+    samples = features.coords.to_dataset()[names].reset_coords()[names].to_dataframe()
+    counts = (
+        samples.drop_duplicates(names[:3]).groupby(["subject", "condition"])[["trials_clean", "trials_found"]].sum()
+    )
+    used = samples.groupby(["subject", "condition"])["trials_used"].sum()
+    report.heading("Trials")
+    report.paragraph(
+        f"{counts['trials_clean'].sum():,} of {counts['trials_found'].sum():,} trials are clean, and {used.sum():,} "
+        "are used. Each cell gives the trials used, clean and found. PLI and wPLI are biased by the number of trials "
+        "that they pool, so by default a subject's samples all pool the same number."
+    )
+    cells = {key: f"{used[key]} / {clean} / {found}" for key, (clean, found) in counts.iterrows()}
+    report.table(
+        [
+            {"Subject": subject, "Limit (microvolts)": f"{limit:.0f}"}
+            | {f"'{name}'": cells.get((subject, name), "none") for name in np.unique(samples["condition"])}
+            for subject, limit in samples.groupby("subject")["reject_uv"].first().items()
+        ]
+    )
 
 
-def _trial_row(subject: str, features: xr.Dataset, headers: Sequence[Header]) -> dict[str, Any]:
-    own = features.isel(sample=features["subject"].values == subject)
-    counts = zip(*(own[name].values for name in ("condition", "trials_clean", "trials_found")), strict=True)
-    return {
-        "Subject": subject,
-        "Recordings": ", ".join(header.path.name for header in headers),
-        "Limit (microvolts)": f"{own['reject_uv'].values[0]:.0f}",
-        **{f"'{condition}'": f"{clean} of {found}" for condition, clean, found in counts},
-        "Used of each": own["trials_used"].values[0],
-    }
-
-
-def _describe_cross_talk(report: Report, sparsest: Header) -> None:
-    talk = cross_talk(*head_model(sorted(sparsest.scalp.values())))
+def _describe_cross_talk(report: Report, nodes: Regions) -> None:
+    talk = cross_talk(nodes.operator(nodes.channels), nodes.head(nodes.channels).brain_gram)
     np.fill_diagonal(talk, np.nan)
     report.heading("Cross-talk")
     report.paragraph(
-        f"{len(talk)} regions estimated from {len(sparsest.scalp)} channels share signal. If every source in the "
+        f"{len(talk)} regions estimated from {len(nodes.channels)} channels share signal. If every source in the "
         f"brain were independent, two regions would correlate by {np.nanmedian(talk):.2f}, and a region with its "
         f"most similar one by {np.median(np.nanmax(talk, axis=1)):.2f} (medians). PLI and wPLI ignore this "
         "zero-lag mixing itself, but it spreads each true connection to the neighbours of its two ends."

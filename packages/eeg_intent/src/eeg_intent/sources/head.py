@@ -11,8 +11,10 @@ import numpy as np
 from mne.io.constants import FIFF
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
+from scipy.interpolate import RBFInterpolator
 
-from eeg_intent.recordings.channels import template_montage
+from eeg_intent.recordings.channels import CAP, template_montage
+from eeg_intent.recordings.electrodes import template_directions
 from eeg_intent.sources.regions import region_positions
 from eeg_intent.sources.surfaces import ray_distances, sphere_mesh
 from hidden_state_tools.console import log
@@ -31,19 +33,32 @@ class HeadModel(NamedTuple):
     lead_fields: NDArray[np.float64]  # regions x channels x 3
     brain_gram: NDArray[np.float64]  # channels x channels: L L' for the lead field L of the whole brain
 
+    def seen_through(self, mixing: NDArray[Any]) -> "HeadModel":
+        """The model of the channels `mixing` @ these, against their average."""
+        referenced = mixing - mixing.mean(axis=0)
+        return HeadModel(referenced @ self.lead_fields, referenced @ self.brain_gram @ referenced.T)
 
-def head_model(channels: Sequence[str]) -> HeadModel:
-    """The model for 10-05 electrodes, against their average."""
-    whole = _whole_cap()
-    rows = [template_montage().ch_names.index(name) for name in channels]
-    reference = np.eye(len(rows)) - 1 / len(rows)
-    gram = reference @ whole.brain_gram[np.ix_(rows, rows)] @ reference
-    return HeadModel(reference @ whole.lead_fields[:, rows], gram)
+
+def template_head(directions: Sequence[NDArray[Any]]) -> HeadModel:
+    """The model for electrodes in these directions from the head's centre."""
+    return _whole_cap().seen_through(_between_electrodes()(np.array(directions)))
+
+
+@cache
+def paper_cap_head() -> HeadModel:
+    return template_head([template_directions()[name] for name in CAP])
+
+
+@cache
+def _between_electrodes() -> RBFInterpolator:
+    """Scalp potentials are smooth at the 10-05 spacing, so no montage needs a solution of its own."""
+    directions = np.array([*template_directions().values()])
+    return RBFInterpolator(directions, np.eye(len(directions)))
 
 
 @cache
 def _whole_cap() -> HeadModel:
-    """Solved once for all 10-05 positions, of which every montage is a subset."""
+    """Solved once for all 10-05 positions."""
     path = user_cache_path("hidden-state") / f"head-model-{_CACHE_VERSION}-mne-{mne.__version__}.npz"
     if path.exists():
         with stored_file(path), np.load(path) as stored:

@@ -1,0 +1,56 @@
+"""The classifiers of the paper's graph features. All treat the classes as equally common."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.covariance import OAS
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+RIDGE = "ridge"
+# In units of the mean eigenvalue, strongest first: a tie goes to the simpler model.
+RIDGE_PENALTIES = (10.0, 1.0, 0.1)
+
+
+def ridge_fit(training: NDArray[Any], targets: NDArray[Any], shares: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Weights as penalties x axes x classes x labellings, and the scores midway between the classes.
+
+    The `training` columns are centred and orthogonal, which makes the solution a division. `targets` is samples x
+    classes x labellings, and `shares` weighs the samples so that the classes are equal.
+    """
+    samples, axes = training.shape
+    energies = (training**2).sum(axis=0) + samples * np.array(RIDGE_PENALTIES, np.float32)[:, None]
+    weights = np.tensordot(training, targets, (0, 0)) / energies[..., None, None]
+    # With as many axes as samples, the middle between the class means is mostly the noise of the rarer class.
+    middles = training.T @ shares * (2 * axes < samples)
+    return weights, np.einsum("al,pacl->pcl", middles, weights)
+
+
+def paper_scores(
+    name: str, training: NDArray[Any], labels: NDArray[Any], test: NDArray[Any], classes: int, seed: int
+) -> NDArray[np.float32]:
+    """Test samples x classes, from one of the paper's classifiers. The paper states no settings for them."""
+    present, counts = np.unique(labels, return_counts=True)
+    scores = np.full((len(test), classes), -np.inf, np.float32)
+    if len(present) == 1 or not training.any():
+        scores[:, present] = 0
+        return scores
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "Only one sample available|The number of unique classes")
+        if name == "mlp":
+            model = MLPClassifier((64,), solver="lbfgs", alpha=1.0, max_iter=50, random_state=seed)
+            scores[:, present] = model.fit(training, labels).predict_proba(test) / counts
+            return scores
+        if name == "svm":
+            model = SVC(kernel="linear", class_weight="balanced")
+        else:
+            equal = np.full(len(present), 1 / len(present))
+            model = LinearDiscriminantAnalysis("lsqr", priors=equal, covariance_estimator=OAS(store_precision=False))
+        decisions = model.fit(training, labels).decision_function(test)
+    scores[:, present] = np.c_[-decisions, decisions] if len(present) == 2 else decisions
+    return scores
