@@ -208,6 +208,13 @@ def test_a_recording_of_one_condition_is_never_centred(planted, result, trial_re
         assert np.mean([row["predicted"] == "move" for row in rows]) > 0.6
 
 
+def test_without_centring_too_few_trials_get_no_answer(planted, result, tmp_path):
+    new_recording(planted).crop(0, 120).save(tmp_path / "short_raw.fif")
+    (alone,) = predict(result, tmp_path, settings=PredictSettings(event="move"))
+    assert (alone.predicted, set(alone.probabilities.values())) == ("undecided", {1 / 3})
+    assert [own.predicted for own in predict(result, tmp_path)] == list(PLANTED)
+
+
 def test_a_model_that_learnt_nothing_decides_nothing(tmp_path):
     files = simulate(tmp_path / "study", SimulateSettings(subjects=6, trials=5, sfreq=100, effect=0))
     extract(files[1:], tmp_path / "features", ExtractSettings(**QUICK, space="sensor"))

@@ -1,9 +1,12 @@
 import mne
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from eeg_intent.recordings.channels import CAP
-from eeg_intent.recordings.trials import equalise, find_trials, rejection_threshold
+from eeg_intent.recordings.resampling import to_analysis_rate
+from eeg_intent.recordings.trials import draw_trials, find_trials, rejection_threshold
 from hidden_state_tools.errors import UserError
 
 
@@ -32,6 +35,16 @@ def test_blinks_are_removed_and_a_posterior_rhythm_is_kept(make_raw, clean_raw, 
     assert after.raw.get_data(watched[0]).std() < 0.1 * before.raw.get_data(watched[0]).std()
     assert after.raw.get_data(watched[1]).std() == pytest.approx(20e-6 / 2**0.5, rel=0.1)
     assert max(signal.max() for signal in after.eyes.values()) > 100e-6
+
+
+@given(st.sampled_from([64, 100, 250, 500, 512, 600.614990234375, 1000.5, 2048]), st.floats(6, 60))
+def test_resampling_shifts_no_moment(sfreq, seconds):
+    def wave(times):
+        return 0.02 + 1e-5 * np.sin(2 * np.pi * 25 * times)
+
+    resampled = to_analysis_rate(wave(np.arange(round(seconds * sfreq)) / sfreq)[None], sfreq)[0]
+    assert len(resampled) == pytest.approx(seconds * 160, abs=2)
+    np.testing.assert_allclose(resampled[160:-160], wave(np.arange(len(resampled)) / 160)[160:-160], rtol=0, atol=2e-7)
 
 
 def test_cleaning_keeps_the_pass_band_at_any_rate(make_raw, clean_raw):
@@ -101,6 +114,6 @@ def test_the_threshold_follows_the_subject_but_not_their_outliers():
 
 
 def test_equal_counts_are_drawn_from_the_whole_session():
-    many, few = equalise([np.arange(40), np.arange(40, 56)], 16, np.random.default_rng(0))
+    many, few = draw_trials([np.arange(40), np.arange(40, 56)], 16, np.random.default_rng(0))
     assert (len(set(many)), few.tolist()) == (16, list(range(40, 56)))
     assert many.min() < 10 < 30 < many.max()

@@ -41,11 +41,10 @@ def test_every_continuous_format_gives_the_same_features(raw, reference, tmp_pat
     assert agreement(extract(tmp_path, tmp_path / ".out", ExtractSettings(**settings)), reference) > 0.999
 
 
-@pytest.mark.parametrize("sfreq", [100, 512, 1000.5])
+@pytest.mark.parametrize("sfreq", [100, 512, 1000.2])
 def test_the_sampling_rate_hardly_matters(raw, reference, tmp_path, sfreq):
-    raw.copy().resample(sfreq).save(tmp_path / "S01_raw.fif")
-    # MNE's resampling shifts the signal by up to 5 ms, and here it happens twice.
-    assert agreement(extract(tmp_path, tmp_path / ".out", ExtractSettings(**QUICK)), reference) > 0.93
+    raw.copy().resample(sfreq, npad=0).save(tmp_path / "S01_raw.fif")
+    assert agreement(extract(tmp_path, tmp_path / ".out", ExtractSettings(**QUICK)), reference) > 0.995
 
 
 def test_bids_sidecars_supply_events_and_bad_channels(raw, reference, tmp_path):

@@ -101,6 +101,7 @@ class ExtractSettings(InputSettings):
     )
     equalise: bool = Field(default=True, description="Give all samples of a subject the same number of trials.")
     trials: int | None = Field(default=None, ge=2, description="Give every sample exactly this many trials.")
+    most_trials: int | None = Field(default=None, ge=2, description="Give no sample more trials than this.")
     forward: str | None = Field(default=None, description=_FORWARD)
     labels: str | None = Field(default=None, description=_LABELS)
     debiased: bool = Field(default=True, description="Add debiased wPLI, which single trials do not have.")
@@ -122,8 +123,10 @@ class ExtractSettings(InputSettings):
             raise ValueError("--tmax must lie at least one --window after --tmin")
         if self.segments and self.event:
             raise ValueError("--segments ignores events. Leave it or --event out")
-        if self.trials and self.unit == "trial":
-            raise ValueError("--trials counts the trials that a sample pools, and --unit trial pools none")
+        if (self.trials or self.most_trials) and self.unit == "trial":
+            raise ValueError(
+                "--trials and --most-trials count the trials that a sample pools, and --unit trial pools none"
+            )
         if self.labels and not self.forward:
             raise ValueError("--labels names the regions of your own model, so it needs --forward")
         if self.forward and self.space == "sensor":

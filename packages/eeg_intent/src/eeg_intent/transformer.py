@@ -18,6 +18,7 @@ from eeg_intent.networks.connectivity import PAPER_ESTIMATORS
 from eeg_intent.networks.graph_metrics import METRICS, graph_metrics, null_shuffles
 from eeg_intent.recordings.channels import classify_channels
 from eeg_intent.recordings.electrodes import electrode_directions
+from eeg_intent.recordings.resampling import to_analysis_rate
 from eeg_intent.settings import ANALYSIS_RATE, BANDS, ExtractSettings
 from eeg_intent.sources.nodes import find_nodes
 from hidden_state_tools.errors import UserError
@@ -90,7 +91,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     def _features(self, epochs: mne.BaseEpochs) -> NDArray[np.float64]:
         settings, timeline = self.settings_, Timeline(self.settings_)
         names, channels, operator = self._projection(epochs)
-        signals = mne.filter.resample(epochs.get_data(channels) * 1e6, ANALYSIS_RATE, epochs.info["sfreq"], npad="auto")
+        signals = to_analysis_rate(epochs.get_data(channels) * 1e6, epochs.info["sfreq"])
         shift = round(epochs.tmin * ANALYSIS_RATE) - timeline.first
         if names != self.nodes_ or shift or signals.shape[-1] < timeline.length - 1:
             raise UserError("These epochs have other channels or times than those that the transformer was fitted on.")

@@ -1,12 +1,13 @@
 """Labels for new samples, from the fitted model that suits what was recorded of their subject."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from eeg_intent.decoding.labels import sample_info
+from eeg_intent.decoding.linear_model import LinearModel
 from eeg_intent.decoding.store import Trained
 from hidden_state_tools.console import log
 
@@ -14,6 +15,7 @@ UNDECIDED = "undecided"
 _SIGNIFICANT = 0.05
 # A group's mean stands in for the subject's baseline only if no condition is rarer than this, against training.
 _LEAST_RELATIVE_SHARE = 0.5
+_LEAST_RELATIVE_TRIALS = 0.75
 
 
 class Prediction(NamedTuple):
@@ -33,42 +35,45 @@ class Prediction(NamedTuple):
 
 
 def predict_samples(features: xr.Dataset, trained: Trained, all_conditions: bool) -> list[Prediction]:
-    """A centred model needs samples of all conditions. Without them the uncentred one answers, if it ever could."""
-    samples, main = sample_info(features), trained.models[0]
-    groups = samples.groups("subject" if main.centring == "none" else main.centring)
-    predictions = []
-    for group in np.unique(np.asarray(groups)):
-        own = features.isel(sample=groups == group)
-        subject, events = str(own["subject"].values[0]), own["condition"].values.astype(str)
-        model = main
-        if main.centring != "none" and (lack := _lack(events, trained.condition_shares, all_conditions)):
-            model = trained.models[1]
-            log.warning(
-                "%s %s, so the model without centring is used. Its held-out accuracy was %.1f%%.",
-                subject,
-                lack,
-                100 * model.accuracy,
-            )
-        if not (decided := model.p_value <= _SIGNIFICANT):
-            log.warning(
-                "%s is %s: the model did not beat meaningless labels (p = %.2g).", subject, UNDECIDED, model.p_value
-            )
-        if subject in trained.subjects:
-            log.warning(
-                "A subject named %s was in training. If these are the same recordings, they are no test.", subject
-            )
-        onsets = own["onset"].values.tolist() if "onset" in own.coords else [None] * len(events)
-        for run, onset, event, shares in zip(
-            own["run"].values, onsets, events, model.probabilities(own, sample_info(own)), strict=True
-        ):
-            label = model.classes[shares.argmax()] if decided else UNDECIDED
-            probabilities = {
-                name: float(own if decided else shares.mean()) for name, own in zip(model.classes, shares, strict=True)
-            }
-            predictions.append(
-                Prediction(subject, str(run), onset, str(event), label, probabilities, model.centring != "none")
-            )
-    return predictions
+    samples, centring = sample_info(features), trained.models[0].centring
+    groups = np.asarray(samples.groups("subject" if centring == "none" else centring))
+    return [
+        prediction
+        for group in np.unique(groups)
+        for prediction in _predict_group(features.isel(sample=groups == group), trained, all_conditions)
+    ]
+
+
+def _predict_group(features: xr.Dataset, trained: Trained, all_conditions: bool) -> Iterator[Prediction]:
+    """A centred model needs samples of all conditions. Without them the uncentred one answers, if it can."""
+    samples, events, model = sample_info(features), features["condition"].values.astype(str), trained.models[0]
+    subject = str(samples.subjects[0])
+    if subject in trained.subjects:
+        log.warning("A subject named %s was in training. If these are the same recordings, they are no test.", subject)
+    if model.centring != "none" and (lack := _lack(events, trained.condition_shares, all_conditions)):
+        model = trained.models[1]
+        message = "%s %s, so the model without centring is used. Its held-out accuracy was %.1f%%."
+        log.warning(message, subject, lack, 100 * model.accuracy)
+    probabilities = model.probabilities(features, samples)
+    if doubt := _doubt(model, int(samples.trials.min()), trained.trials[0]):
+        log.warning("%s is %s: %s.", subject, UNDECIDED, doubt)
+        probabilities[:] = 1 / len(model.classes)
+    onsets = features["onset"].values.tolist() if "onset" in features.coords else [None] * len(events)
+    for run, onset, event, own in zip(samples.runs.tolist(), onsets, events.tolist(), probabilities, strict=True):
+        label, by_class = model.classes[own.argmax()], dict(zip(model.classes, own.tolist(), strict=True))
+        yield Prediction(subject, run, onset, event, UNDECIDED if doubt else label, by_class, model.centring != "none")
+
+
+def _doubt(model: LinearModel, trials: int, fewest_in_training: int) -> str:
+    """Why the model's answer would not be worth having. Empty if it is."""
+    if model.p_value > _SIGNIFICANT:
+        return f"the model did not beat meaningless labels (p = {model.p_value:.2g})"
+    if model.centring == "none" and trials < _LEAST_RELATIVE_TRIALS * fewest_in_training:
+        return (
+            f"a sample pools {trials} trials, and those of training {fewest_in_training} or more. Without centring, "
+            f"the model would take that for a difference. Record more, or train on features with --trials {trials}"
+        )
+    return ""
 
 
 def _lack(events: Any, training_shares: Mapping[str, float], all_conditions: bool) -> str:

@@ -31,6 +31,7 @@ class Trained(NamedTuple):
     sites: list[str]
     subjects: list[str]
     condition_shares: dict[str, float]  # Among the training samples.
+    trials: tuple[int, int]  # The fewest and the most that a training sample pooled.
     record: dict[str, Any]
 
 
@@ -39,6 +40,7 @@ def write_models(folder: Path, models: Sequence[LinearModel], features: xr.Datas
     about = {
         "site": features["site"].values.astype(str),
         "subject": np.unique(design.samples.subjects),
+        "trials": [design.samples.trials.min(), design.samples.trials.max()],
         "condition": conditions,
         "condition_share": ("condition", counts / counts.sum()),
     }
@@ -63,5 +65,6 @@ def read_models(folder: Path) -> Trained:
         main["site"].values.tolist(),
         main["subject"].values.tolist(),
         shares,
+        tuple(main["trials"].values.tolist()),
         record,
     )

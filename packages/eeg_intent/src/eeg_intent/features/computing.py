@@ -10,6 +10,7 @@ import mne
 import numba
 import numpy as np
 import xarray as xr
+from scipy import fft
 from threadpoolctl import threadpool_limits
 
 from eeg_intent.features.store import FEATURES_FORMAT, join_subjects, read_dataset, subject_file, write_dataset
@@ -24,10 +25,10 @@ def compute_study(study: Study, folder: Path) -> tuple[xr.Dataset, dict[str, lis
     """The features, and notes on each subject. `folder` keeps the subjects, and `study` learns of their faults."""
     subjects, notes = [], {}
     # What MNE has to say about a file was logged when its header was read.
-    with mne.use_log_level("error"), limit_cores(study.settings.jobs) as cores:
+    with mne.use_log_level("error"), limit_cores(study.settings.jobs):
         for subject in track(list(study.subjects), "Subjects"):
             try:
-                key = _stored_subject(study, subject, folder, cores)
+                key = _stored_subject(study, subject, folder)
             except UserError as error:
                 study.leave_out(error)
                 del study.subjects[subject]
@@ -48,7 +49,7 @@ def compute_study(study: Study, folder: Path) -> tuple[xr.Dataset, dict[str, lis
     return features, notes
 
 
-def _stored_subject(study: Study, subject: str, folder: Path, cores: int) -> str:
+def _stored_subject(study: Study, subject: str, folder: Path) -> str:
     """The key of the file that holds the subject, which is computed unless it is there."""
     sources = study.subjects[subject]
     if not subject_file(folder, _key(subject, sources, study)).exists():
@@ -62,7 +63,7 @@ def _stored_subject(study: Study, subject: str, folder: Path, cores: int) -> str
                 study.leave_out(error)
                 sources.remove(source)
         if not (path := subject_file(folder, _key(subject, sources, study))).exists():
-            write_dataset(path, subject_features(subject, recordings, study.settings, cores))
+            write_dataset(path, subject_features(subject, recordings, study.settings))
     return _key(subject, sources, study)
 
 
@@ -72,13 +73,13 @@ def _key(subject: str, sources: Sequence[Source], study: Study) -> str:
 
 
 @contextmanager
-def limit_cores(jobs: int | None) -> Iterator[int]:
+def limit_cores(jobs: int | None) -> Iterator[None]:
     before = numba.get_num_threads()
     cores = min(jobs or joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS)
     numba.set_num_threads(cores)
     try:
         # Idle BLAS threads spin, and would take the cores from the kernels.
-        with threadpool_limits(1, "blas"):
-            yield cores
+        with threadpool_limits(1, "blas"), fft.set_workers(cores):
+            yield
     finally:
         numba.set_num_threads(before)

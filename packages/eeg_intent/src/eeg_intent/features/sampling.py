@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eeg_intent.recordings.trials import Trials, equalise, rejection_threshold
+from eeg_intent.recordings.trials import Trials, draw_trials, rejection_threshold
 from eeg_intent.settings import ANALYSIS_RATE, ExtractSettings
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import derive_seed
@@ -34,24 +34,21 @@ def draw_samples(subject: str, runs: Sequence[str], trials: Sequence[Trials], se
     clean = {key: np.array(own)[peaks[own] <= threshold] for key, own in sorted(found.items())}
 
     fewest = 1 if settings.unit == "trial" else settings.trials or FEWEST_TRIALS
-    notes = [
-        f"keeps {len(own)} of {len(found[run, name])} '{name}' trials"
-        + ("" if run == "all" else f" in {run}")
-        + f" and needs {fewest}"
-        for (run, name), own in clean.items()
-        if len(own) < fewest
-    ]
-    members = [own for own in clean.values() if len(own) >= fewest]
+    short = {
+        key: f"{len(own)} of {len(found[key])} '{key[1]}' trials" for key, own in clean.items() if len(own) < fewest
+    }
+    members = [own for key, own in clean.items() if key not in short]
     if not members:
         raise UserError(
-            f"{subject} {'; '.join(notes)}. The rest pass {threshold:.0f} microvolts, or do not lie whole in good "
-            "signal. Change --reject-uv, --tmin or --tmax, or leave the subject out."
+            f"{subject} keeps {', '.join(short.values())}, and a sample needs {fewest}. The rest pass {threshold:.0f} "
+            "microvolts, or do not lie whole in good signal. Change --reject-uv, --tmin or --tmax, or leave them out."
         )
     if settings.unit == "trial":
         members = list(np.sort(np.concatenate(members))[:, None])
-    elif settings.equalise or settings.trials:
+    else:
+        limits = settings.trials, settings.most_trials, min(map(len, members)) if settings.equalise else len(starts)
         generator = np.random.default_rng(derive_seed(subject, settings.seed))
-        members = equalise(members, settings.trials or min(map(len, members)), generator)
+        members = draw_trials(members, min(filter(None, limits)), generator)
 
     used, firsts = np.sort(np.concatenate(members)), [own[0] for own in members]
     keys = list(zip(run_of[firsts], conditions[firsts], strict=True))
@@ -70,5 +67,8 @@ def draw_samples(subject: str, runs: Sequence[str], trials: Sequence[Trials], se
         [starts[used[recording_of[used] == recording]] for recording in range(len(trials))],
         [np.searchsorted(used, own) for own in members],
         coordinates,
-        [f"{note}, so that sample is missing" for note in notes],
+        [
+            f"keeps {count}{'' if run == 'all' else f' in {run}'} and needs {fewest}, so that sample is missing"
+            for (run, _), count in short.items()
+        ],
     )

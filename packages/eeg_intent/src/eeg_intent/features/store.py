@@ -15,7 +15,7 @@ from hidden_state_tools.runs import RunFormat
 
 # Version 1 held the `global` array of PLI and wPLI alone. It opens as it is, and `extract` computes it anew.
 _ADDED_IN_2 = (
-    *("segments", "montage", "reference", "drop_channel", "find_noisy", "equalise", "trials"),
+    *("segments", "montage", "reference", "drop_channel", "find_noisy", "equalise", "trials", "most_trials"),
     *("forward", "labels", "debiased", "matrices"),
 )
 FEATURES_FORMAT = RunFormat(

@@ -60,9 +60,7 @@ def prepare(source: Source, settings: ExtractSettings) -> CleanRecording:
     )
 
 
-def subject_features(
-    subject: str, recordings: Sequence[CleanRecording], settings: ExtractSettings, workers: int
-) -> xr.Dataset:
+def subject_features(subject: str, recordings: Sequence[CleanRecording], settings: ExtractSettings) -> xr.Dataset:
     """Every family, and the connectivity `weights` if the settings keep them."""
     timeline, nodes = Timeline(settings), recordings[0].source.nodes
     runs = [recording.source.header.recording.run for recording in recordings]
@@ -80,7 +78,7 @@ def subject_features(
             axis=1,
         )
 
-    spectra = [AnalyticBands(recording.signals, ANALYSIS_RATE, workers) for recording in recordings]
+    spectra = [AnalyticBands(recording.signals, ANALYSIS_RATE) for recording in recordings]
     by_band = [
         _band_features(cut([own(*BANDS[band]) for own in spectra], operators), band, nodes.modes(), samples, settings)
         for band in settings.band

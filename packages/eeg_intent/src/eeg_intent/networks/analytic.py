@@ -14,14 +14,14 @@ class AnalyticBands:
     Trials are cut afterwards, so that even the delta band's long filter sees real signal around them.
     """
 
-    def __init__(self, signals: NDArray[Any], sfreq: float, workers: int = 1) -> None:
-        self._sfreq, self._workers = sfreq, workers
+    def __init__(self, signals: NDArray[Any], sfreq: float) -> None:
+        self._sfreq = sfreq
         self._samples = signals.shape[1]
         # Mirrored margins keep the recording's end from wrapping round to its start.
         self._margin = round(4 * sfreq)
         self._size = fft.next_fast_len(self._samples + 2 * self._margin)
         margins = self._margin, self._size - self._samples - self._margin
-        self._spectrum = fft.rfft(np.pad(signals.astype(np.float32), [(0, 0), margins], "reflect"), workers=workers)
+        self._spectrum = fft.rfft(np.pad(signals.astype(np.float32), [(0, 0), margins], "reflect"))
 
     def __call__(self, low: float, high: float) -> NDArray[np.complex64]:
         """Channels x samples."""
@@ -30,5 +30,5 @@ class AnalyticBands:
         gain = 2 * fft.rfft(centred).real.astype(np.float32)
         gain[0] /= 2
         # The inverse transform takes the missing negative frequencies as zero.
-        analytic = fft.ifft(self._spectrum * gain, self._size, workers=self._workers)
+        analytic = fft.ifft(self._spectrum * gain, self._size)
         return analytic[:, self._margin : self._margin + self._samples]

@@ -11,6 +11,7 @@ from eeg_intent.recordings.bad_channels import FLAT_VOLTS, fill_in, noisy_channe
 from eeg_intent.recordings.formats import open_recording, reading
 from eeg_intent.recordings.ocular import eye_signals, regress_eyes
 from eeg_intent.recordings.reading import Header
+from eeg_intent.recordings.resampling import to_analysis_rate
 from eeg_intent.settings import ANALYSIS_RATE, PASS_BAND, ExtractSettings
 from hidden_state_tools.errors import UserError
 
@@ -29,8 +30,7 @@ class Cleaned(NamedTuple):
 def clean(header: Header, channels: Sequence[str], settings: ExtractSettings) -> Cleaned:
     """`channels` are the standard names of those to analyse."""
     mastoids = _mastoids(header) if settings.reference == "mastoid" else []
-    raw = _load(header, {*channels, *mastoids})
-    raw.resample(ANALYSIS_RATE).filter(*PASS_BAND, picks="all")
+    raw = _load(header, {*channels, *mastoids}).filter(*PASS_BAND, picks="all")
     bad = _bad_channels(raw, header, settings.find_noisy)
     notes = [f"bad channels: {', '.join(f'{name} ({cause})' for name, cause in bad.items())}"] if bad else []
     if len(set(channels) - set(bad)) < _FEWEST_GOOD[settings.space]:
@@ -44,6 +44,8 @@ def clean(header: Header, channels: Sequence[str], settings: ExtractSettings) ->
         # A lone mastoid was recorded against the other, which is therefore zero.
         midpoint = raw.get_data(mastoids).sum(axis=0) / 2
         raw.apply_function(lambda signal: signal - midpoint, picks="eeg")
+        if tuple(mastoids) in _MASTOID_PAIRS[2:]:
+            notes.append(f"{' and '.join(mastoids)} stand in for the mastoids")
     else:
         notes += ["no good mastoids, so the reference is the average"] if settings.reference == "mastoid" else []
         raw.set_eeg_reference("average")
@@ -68,26 +70,19 @@ def _mastoids(header: Header) -> list[str]:
 
 
 def _load(header: Header, channels: set[str]) -> mne.io.BaseRaw:
+    """At the analysis rate, under standard names, with the stretches that are marked bad."""
     scalp = {old: new for old, new in header.scalp.items() if new in channels}
     with reading(header.path):
-        raw = open_recording(header.path).raw.pick([*scalp, *header.ocular]).load_data()
-    if len(raw.filenames) > 1:
-        raw = _joined(raw)
-    raw.info["bads"] = []
-    raw.del_proj([index for index, projector in enumerate(raw.info["projs"]) if not projector["active"]])
-    raw.rename_channels(scalp)
-    raw.set_channel_types(dict.fromkeys(header.ocular, "eog"), on_unit_change="ignore")
+        source = open_recording(header.path).raw
+        signals = to_analysis_rate(source.get_data([*scalp, *header.ocular]), header.sfreq)
+    kinds = ["eeg"] * len(scalp) + ["eog"] * len(header.ocular)
+    raw = mne.io.RawArray(signals, mne.create_info([*scalp.values(), *header.ocular], ANALYSIS_RATE, kinds))
+    marks = source.annotations
     # EEGLAB marks its cuts so, and MNE rejects trials across a mark only if it starts with "BAD".
-    if "boundary" in raw.annotations.description:
-        raw.annotations.rename({"boundary": "BAD_boundary"})
-    return raw
-
-
-def _joined(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
-    """A split FIF in one piece. MNE would resample each part alone, with edge effects at every seam."""
-    marks = raw.annotations
-    from_first_sample = mne.Annotations(marks.onset - raw.first_time, marks.duration, marks.description)
-    return mne.io.RawArray(raw.get_data(), raw.info, raw.first_samp).set_annotations(from_first_sample)
+    names = ["BAD_boundary" if name == "boundary" else name for name in marks.description]
+    # Those of a cut have the length of what was cut away.
+    durations = np.where(marks.description == "boundary", 0, np.nan_to_num(marks.duration))
+    return raw.set_annotations(mne.Annotations(marks.onset - source.first_time, durations, names))
 
 
 def _bad_channels(raw: mne.io.BaseRaw, header: Header, find_noisy: bool) -> dict[str, str]:

@@ -48,9 +48,9 @@ def rejection_threshold(peaks_uv: NDArray[Any]) -> float:
     return max(PAPER_REJECTION_UV, 2 * float(np.median(whole))) if len(whole) else PAPER_REJECTION_UV
 
 
-def equalise(members: list[NDArray[Any]], count: int, generator: Generator) -> list[NDArray[Any]]:
-    """Draw `count` of each sample's trials.
+def draw_trials(members: list[NDArray[Any]], most: int, generator: Generator) -> list[NDArray[Any]]:
+    """Draw at `most` so many of each sample's trials.
 
     PLI and wPLI are biased upwards by few trials, so unequal counts would give the label away.
     """
-    return [np.sort(generator.choice(own, count, replace=False)) for own in members]
+    return [np.sort(generator.choice(own, min(most, len(own)), replace=False)) for own in members]

@@ -77,5 +77,7 @@ def _extraction(trained: Trained, settings: PredictSettings) -> ExtractSettings:
         path = Path(trained.record["working_folder"], values[name] or "")
         if values[name] and (name != "montage" or path.is_file()):
             values[name] = str(path)
-    given = {name: value for name, value in settings.model_dump(exclude={"all_conditions"}).items() if value}
-    return ExtractSettings(**values | given).model_copy(update={"matrices": False})
+    values |= {name: value for name, value in settings.model_dump(exclude={"all_conditions"}).items() if value}
+    # More trials than in training would lower the bias of the features, which a model takes for a difference.
+    most_trials = None if values["unit"] == "trial" else trained.trials[1]
+    return ExtractSettings.load(**values).model_copy(update={"matrices": False, "most_trials": most_trials})
