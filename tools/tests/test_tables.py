@@ -91,3 +91,11 @@ def test_any_cells_survive_any_separator(tmp_path_factory, rows, separator, enco
 def test_written_text_is_no_formula_but_numbers_keep_their_sign(tmp_path):
     write_table(tmp_path / "out.csv", [{"label": "=1+1", "value": -2.5, "missing": None}])
     assert (tmp_path / "out.csv").read_text().splitlines() == ["label,value,missing", "'=1+1,-2.5,"]
+
+
+def test_another_cell_of_the_column_settles_a_decimal_comma(tmp_path):
+    (tmp_path / "t.csv").write_text("onset;count\n12,345;1,200\n0,500;7\n")
+    first, _ = read_table(tmp_path / "t.csv", ["onset"])
+    assert first.number("onset") == 12.345
+    with pytest.raises(UserError, match="could be 1200 or"):
+        first.number("count")

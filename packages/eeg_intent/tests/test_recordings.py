@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from eeg_intent import InputSettings, inspect
 from eeg_intent.recordings.channels import CAP, standard_name, template_montage
-from eeg_intent.recordings.discovery import Recording, find_recordings, plain_subject
-from eeg_intent.recordings.events import condition_onsets, recorded_spelling
+from eeg_intent.recordings.discovery import Recording, find_recordings
+from eeg_intent.recordings.events import condition_onsets, other_spellings, recorded_spelling
 from eeg_intent.recordings.reading import read_header, read_headers
+from eeg_intent.recordings.spelling import plain_subject
 from hidden_state_tools.errors import UserError
 
 
@@ -58,7 +59,9 @@ def test_an_unclear_subject_is_never_guessed(tmp_path, names, message):
         subjects_of(tmp_path, *names)
 
 
-@given(st.integers(0, 2000), st.integers(0, 2000), st.sampled_from(["S{:03}", "sub-{:02}", "{}", "sub-s{:04}"]))
+@given(
+    st.integers(0, 2000), st.integers(0, 2000), st.sampled_from(["S{:03}", "sub-{:02}", "{}", "sub-s{:04}", "Sub {}."])
+)
 def test_spellings_of_a_subject_meet_only_for_the_same_number(first, second, form):
     assert (plain_subject(form.format(first)) == plain_subject(f"S{second}")) == (first == second)
 
@@ -82,6 +85,11 @@ def test_events_match_loosely_only_where_that_leaves_no_choice():
     for name, message in (("Go", "could be 'GO' or 'go'"), ("2", "could be 'Response/2' or 'Stimulus/2'")):
         with pytest.raises(UserError, match=message):
             recorded_spelling(name, recorded)
+
+
+def test_a_word_typed_in_two_ways_is_one_event_unless_an_amplifier_wrote_both():
+    named, recorded = {"left": "a", "x": "b"}, ["left", "Left.", "LEFT", "X"]
+    assert other_spellings(named, recorded, [{"left": [1], "LEFT": [2]}]) == {"Left.": "a"}
 
 
 def test_a_trial_type_covers_its_values_unless_it_is_an_event_itself():

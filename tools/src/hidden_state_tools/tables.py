@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,6 +16,7 @@ from hidden_state_tools.files import atomic, read_text
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 100
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_WITH_COMMA = re.compile(r"[+-]?\d+,\d+")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -26,6 +27,7 @@ class Row:
     table: Path
     line: int
     cells: Mapping[str, str]
+    decimal_comma_columns: Container[str] = ()  # Where some other cell shows that a comma is the decimal mark.
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -41,7 +43,7 @@ class Row:
     def number(self, column: str) -> float:
         """The cell as a finite number, with a decimal point or a decimal comma."""
         text = self.required(column)
-        if _THOUSANDS_OR_DECIMAL.fullmatch(text):
+        if _THOUSANDS_OR_DECIMAL.fullmatch(text) and column not in self.decimal_comma_columns:
             whole, decimal = text.replace(",", ""), text.replace(",", ".")
             raise self.error(f"{column} '{text}' could be {whole} or {decimal}. Write one of those.")
         try:
@@ -101,14 +103,19 @@ def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]])
     for name in filter(None, header):
         if header.count(name) > 1:
             raise UserError(f"{path} has two columns named '{name}'. Rename or remove one.")
-    rows = []
+    rows, decimal_comma_columns = [], set[str]()
     for line, raw_cells in lines:
         cells = [cell.strip() for cell in raw_cells]
         if not any(cells) or _column_names(cells) == header:
             continue
-        row = Row(path, line, dict(zip(header, cells, strict=False)))
+        row = Row(path, line, dict(zip(header, cells, strict=False)), decimal_comma_columns)
         if any(cells[len(header) :]):
             raise row.error("more cells than the header has columns. Quote any cell that holds the separator.")
+        decimal_comma_columns.update(
+            name
+            for name, cell in row.cells.items()
+            if "," in cell and _WITH_COMMA.fullmatch(cell) and not _THOUSANDS_OR_DECIMAL.fullmatch(cell)
+        )
         rows.append(row)
     if not rows:
         raise UserError(f"{path} has a header but no rows.")

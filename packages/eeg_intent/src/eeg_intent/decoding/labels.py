@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from eeg_intent.decoding.design import SampleInfo, codes, labels_in
-from eeg_intent.recordings.discovery import plain_subject
+from eeg_intent.recordings.spelling import plain_subject, usual_spellings
 from eeg_intent.settings import ClassifySettings
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, unknown_name
@@ -70,10 +70,9 @@ def _read_groups(path: Path, column: str) -> dict[str, str]:
     if column not in (columns := {name for row in rows for name in row.cells if name}):
         raise unknown_name("--group-column", column, columns, where=f"for {path}")
     group_of: dict[str, str] = {}
-    spellings: dict[str, str] = {}
+    spellings = usual_spellings(row[column] for row in rows)
     for row in (row for row in rows if row[column] not in ("", "n/a")):
-        # "Patient" and "patient" are one group.
-        group = spellings.setdefault(row[column].casefold(), row[column])
+        group = spellings[row[column]]
         subject = row["participant_id"] or row.required("subject")
         if group_of.setdefault(plain_subject(subject), group) != group:
             raise row.error(f"{subject} is in both '{group_of[plain_subject(subject)]}' and '{group}'.")

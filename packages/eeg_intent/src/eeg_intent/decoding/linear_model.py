@@ -13,6 +13,8 @@ from eeg_intent.decoding.design import Centring, Design, SampleInfo, Split
 from eeg_intent.decoding.nuisance import CountRange, nuisance_terms
 from eeg_intent.decoding.scores import Score
 
+_NUMBERS = ("sharpness", "accuracy", "p_value", "lowest_accuracy")
+
 
 class Term(NamedTuple):
     key: BlockKey
@@ -37,6 +39,7 @@ class LinearModel:
     sharpness: float  # Turns scores into log-odds.
     accuracy: float  # Held out, in training.
     p_value: float
+    lowest_accuracy: float  # The lower end of its interval.
 
     @classmethod
     def from_terms(cls, terms: list[Term], design: Design, validated: Score) -> Self:
@@ -49,6 +52,7 @@ class LinearModel:
             _sharpness(validated.held_out, design.labels),
             validated.accuracy,
             validated.p_value or 1.0,
+            validated.interval[0],
         )
 
     def scores(self, features: xr.Dataset, samples: SampleInfo) -> NDArray[np.float64]:
@@ -74,7 +78,7 @@ class LinearModel:
                 "size": ("block", np.array([len(own) for own in self.weights.values()], int)),
             },
             {"label": self.classes, **blocks},
-            {name: getattr(self, name) for name in ("centring", "sharpness", "accuracy", "p_value")}
+            {name: getattr(self, name) for name in ("centring", *_NUMBERS)}
             | ({"counts": list(self.counts)} if self.counts else {}),
         )
 
@@ -87,7 +91,7 @@ class LinearModel:
             stored["offsets"].values,
             stored.attrs["centring"],
             tuple(stored.attrs["counts"]) if "counts" in stored.attrs else None,
-            *(float(stored.attrs[name]) for name in ("sharpness", "accuracy", "p_value")),
+            *(float(stored.attrs[name]) for name in _NUMBERS),
         )
 
 

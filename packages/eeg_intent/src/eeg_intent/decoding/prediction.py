@@ -66,7 +66,8 @@ def _predict_group(features: xr.Dataset, trained: Trained, all_conditions: bool)
 
 def _doubt(model: LinearModel, trials: int, fewest_in_training: int) -> str:
     """Why the model's answer would not be worth having. Empty if it is."""
-    if model.p_value > _SIGNIFICANT:
+    # With very few subjects or shuffles no p-value can be small, and the interval must speak.
+    if model.p_value > _SIGNIFICANT and model.lowest_accuracy <= 1 / len(model.classes):
         return f"the model did not beat meaningless labels (p = {model.p_value:.2g})"
     if model.centring == "none" and trials < _LEAST_RELATIVE_TRIALS * fewest_in_training:
         return (

@@ -8,7 +8,7 @@ import numpy as np
 
 from eeg_intent.recordings.channels import channel_key
 from eeg_intent.recordings.discovery import Inputs, find_recordings
-from eeg_intent.recordings.events import Onsets, condition_onsets, count_events, recorded_spelling
+from eeg_intent.recordings.events import Onsets, condition_onsets, count_events, other_spellings, recorded_spelling
 from eeg_intent.recordings.reading import Header, read_headers
 from eeg_intent.settings import ANALYSIS_RATE, ExtractSettings
 from eeg_intent.sources.nodes import Nodes, find_nodes
@@ -89,11 +89,14 @@ def plan_study(
     if not settings.segments:
         study.settings = _with_recorded_events(settings, headers, events_must_occur)
 
+    condition_of = study.settings.condition_of
+    recorded = count_events(header.onsets for header in headers)
+    others = other_spellings(condition_of, recorded, (header.onsets for header in headers if not header.typed_events))
+    for name, condition in others.items():
+        log.warning("The event '%s' is taken for another spelling, and counts as '%s'.", name, condition)
     for header, nodes in usable:
         onsets = (
-            _segments(header, settings)
-            if settings.segments
-            else condition_onsets(header.onsets, study.settings.condition_of)
+            _segments(header, settings) if settings.segments else condition_onsets(header.onsets, condition_of | others)
         )
         if onsets:
             source = Source(header, nodes, onsets, digest([checksum(file) for file in header.signal_files]))

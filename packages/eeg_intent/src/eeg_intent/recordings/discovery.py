@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from eeg_intent.recordings.spelling import plain_subject, usual_spellings
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.tables import read_table
 
@@ -48,23 +49,19 @@ def find_recordings(inputs: Inputs, subject_pattern: str | None) -> dict[str, li
     """Each subject's recordings, with their runs named."""
     recordings = list_recordings(inputs, subject_pattern)
     subjects, spellings = defaultdict(list), dict[str, str]()
+    conditions = usual_spellings(recording.condition for recording in recordings)
     for recording in recordings:
         if not recording.subject and len(recordings) > 1:
             raise _unclear_subject(recording.path)
         # A lone recording cannot be mistaken for anybody else's.
         subject = recording.subject or recording.path.stem
-        subjects[subject].append(replace(recording, subject=subject))
+        subjects[subject].append(replace(recording, subject=subject, condition=conditions[recording.condition]))
         if spellings.setdefault(plain_subject(subject), subject) != subject:
             raise UserError(
                 f"Are '{spellings[plain_subject(subject)]}' and '{subject}' one person? Give them the same name in a "
                 "manifest (columns file and subject), or clearly different ones."
             )
     return {subject: _with_runs(own) for subject, own in subjects.items()}
-
-
-def plain_subject(name: str) -> str:
-    """The same for `S001`, `sub-01` and `1`."""
-    return re.sub(r"^(sub-)?s?(?=\d)|^sub-|(?<!\d)0+(?=\d)", "", name.casefold()).lstrip("0") or "0"
 
 
 def _with_runs(recordings: Sequence[Recording]) -> list[Recording]:

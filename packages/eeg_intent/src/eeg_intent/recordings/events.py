@@ -6,6 +6,8 @@ from pathlib import Path
 
 import mne
 
+from eeg_intent.recordings.spelling import plain_name
+from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, unknown_name
 from hidden_state_tools.tables import Row, read_table
 
@@ -47,6 +49,7 @@ def rows_by_recording(table: Path, recordings: Sequence[Path]) -> dict[Path, lis
         if len(recordings) > 1:
             raise UserError(f"{table} needs a column file, which says whose events they are.")
         return {recordings[0]: rows}
+    unknown = set()
     for row in rows:
         name = row.required("file").replace("\\", "/")
         exact = by_path.get((table.parent / name).resolve())
@@ -55,6 +58,10 @@ def rows_by_recording(table: Path, recordings: Sequence[Path]) -> dict[Path, lis
             raise row.error(f"'{name}' could be {owners[0]} or {owners[1]}. Give its path from the table's folder.")
         for owner in owners:
             shared[owner].append(row)
+        if not owners and not (table.parent / name).exists():
+            unknown.add(name)
+    if unknown:
+        log.warning("%s has events of files that are not in the input: %s", table, ", ".join(sorted(unknown)[:10]))
     return shared
 
 
@@ -85,8 +92,8 @@ def recorded_spelling(event: str, recorded: Iterable[str]) -> str:
     names = sorted({spelling for name in recorded for spelling in (name, name.partition("/")[0])})
     if event in names:
         return event
-    alike = [name for name in names if _squeezed(name) == _squeezed(event)]
-    alike = alike or [name for name in names if _squeezed(name.rpartition("/")[2]) == _squeezed(event)]
+    alike = [name for name in names if plain_name(name) == plain_name(event)]
+    alike = alike or [name for name in names if plain_name(name.rpartition("/")[2]) == plain_name(event)]
     if len(alike) > 1:
         raise UserError(f"The event '{event}' could be {' or '.join(map(repr, alike))}. Spell it exactly.")
     if not alike:
@@ -94,8 +101,22 @@ def recorded_spelling(event: str, recorded: Iterable[str]) -> str:
     return alike[0]
 
 
-def _squeezed(name: str) -> str:
-    return "".join(name.casefold().split())
+def other_spellings(
+    condition_of: Mapping[str, str], recorded: Iterable[str], distinct: Iterable[Onsets]
+) -> dict[str, str]:
+    """The conditions of the `recorded` events that are a named one, typed differently.
+
+    Two spellings are two events if they are single letters, or meet in one of the `distinct` recordings.
+    """
+    named, together = defaultdict(list), list(distinct)
+    for event in condition_of:
+        named[plain_name(event)].append(event)
+    return {
+        name: condition_of[alike[0]]
+        for name in recorded
+        if name not in condition_of and len(name) > 1 and len(alike := named[plain_name(name)]) == 1
+        if not any(name in onsets and alike[0] in onsets for onsets in together)
+    }
 
 
 def condition_onsets(onsets: Onsets, condition_of: Mapping[str, str]) -> Onsets:

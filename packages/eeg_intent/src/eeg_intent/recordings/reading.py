@@ -40,6 +40,7 @@ class Header:
     bad: list[str]  # Standard names, as marked in the file, its BIDS sidecar or the manifest.
     directions: Directions
     onsets: Onsets
+    typed_events: bool  # They come from a table, and not from the amplifier.
     simulated: bool
 
     @property
@@ -105,5 +106,6 @@ def read_header(recording: Recording, montage: str | None = None, event_rows: Se
         sorted({by_key[channel_key(name)] for name in (*raw.info["bads"], *recording.bad_channels)}),
         electrode_directions(raw.info, scalp, montage),
         onsets,
+        event_rows is not None,
         SIMULATED_MARK in (raw.info["description"] or ""),
     )
