@@ -1,4 +1,5 @@
 """The default model beside two usual pipelines on PhysioNet's eegmmidb, with the same cleaned trials and folds.
+Then the other schemes of validation, and meaningless labels.
 
     python accuracy.py EEGMMIDB WORK_FOLDER
 
@@ -21,13 +22,17 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from eeg_intent import ClassifySettings, ExtractSettings, classify, extract
+from eeg_intent import ClassifySettings, Decoding, ExtractSettings, classify, extract, load_features
+from eeg_intent.decoding.analysis import analyse
+from eeg_intent.decoding.design import make_design
+from eeg_intent.decoding.labels import sample_info
 from eeg_intent.decoding.nuisance import centre_within
 from eeg_intent.features.sampling import draw_samples
 from eeg_intent.features.study import plan_study
 from eeg_intent.features.subject import prepare
 from eeg_intent.settings import ANALYSIS_RATE, BANDS
 from hidden_state_tools.commands import print_table
+from hidden_state_tools.tables import write_table
 
 EVENTS = ("T0=rest", "T1=left", "T2=right")
 LAST_DEVELOPMENT_SUBJECT = "S010"
@@ -85,6 +90,36 @@ def peer_predictions(variants: list[NDArray], labels: NDArray, folds: NDArray) -
         yield from (cross_val_predict(model, values, labels, cv=PredefinedSplit(folds)) for model in models)
 
 
+def null_row(title: str, decodings: list[Decoding]) -> dict[str, str]:
+    return {
+        "Meaningless labels": title,
+        "Mean accuracy": f"{np.mean([own.accuracy for own in decodings]):.1%}",
+        "Graph features": f"{np.mean([own.families['graph'].accuracy for own in decodings]):.1%}",
+        "p <= 0.05": f"{sum(own.p_value <= 0.05 for own in decodings)} of {len(decodings)}",
+    }
+
+
+def shuffled_after_extraction(folder: Path, draws: int) -> Iterator[Decoding]:
+    features = load_features(folder)
+    for seed in range(1000, 1000 + draws):
+        labels = np.random.default_rng(seed).permuted(features["condition"].values.reshape(-1, 3), axis=1).ravel()
+        design = make_design(sample_info(features), labels, "subject", True, 5, 200, seed)
+        yield analyse(features, design, ClassifySettings(classifier="none"), single_trials=False)
+
+
+def shuffled_before_extraction(data: Path, work: Path, draws: int) -> Iterator[Decoding]:
+    """Each run's events trade places, so rest keeps twice the trials of either fist."""
+    for seed in range(draws):
+        generator, rows = np.random.default_rng(seed), []
+        for file in sorted(data.rglob("*.edf")):
+            marks = mne.read_annotations(file)
+            events = zip(marks.onset, generator.permutation(marks.description), strict=True)
+            rows += [{"file": file.name, "onset": onset, "event": event} for onset, event in events]
+        write_table(table := work / f"shuffled-{seed}.csv", rows)
+        extract(data, work / f"shuffled-{seed}", ExtractSettings(event=EVENTS, events_table=table, matrices=False))
+        yield classify(work / f"shuffled-{seed}", work / f"shuffled-{seed}-result", ClassifySettings(classifier="none"))
+
+
 def main(data: Path, work: Path) -> None:
     rows = []
     for unit, peer in (("condition", band_power), ("trial", recentred_tangent_space)):
@@ -101,6 +136,11 @@ def main(data: Path, work: Path) -> None:
             peer_cell = f"{max(peers):.1%} ({peer.__name__.replace('_', ' ')}; its worst setting {min(peers):.1%})"
             rows.append({"Unit": unit, "Subjects": title, "eeg-intent": f"{ours:.1%}", "Peer": peer_cell})
     print_table(rows)
+    for unit, validation in (("condition", "paper"), ("trial", "run")):
+        settings = ClassifySettings(validation=validation)
+        print_table(classify(work / f"{unit}-features", work / f"{validation}-result", settings).table())
+    after = null_row("within each subject", list(shuffled_after_extraction(work / "condition-features", 100)))
+    print_table([after, null_row("of trials, before extraction", list(shuffled_before_extraction(data, work, 10)))])
 
 
 if __name__ == "__main__":

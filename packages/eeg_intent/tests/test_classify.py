@@ -141,7 +141,7 @@ def test_groups_come_from_a_table_of_participants(planted, tmp_path):
     decoding = classify(
         planted / "features", tmp_path / "out", ClassifySettings(groups=table, group_column="sex", classifier="none")
     )
-    assert (decoding.classes, decoding.result.confusion.sum(axis=1).tolist()) == (["F", "m"], [9, 9])
+    assert (decoding.classes, decoding.result.confusion.sum(axis=1).tolist()) == (["F", "M"], [9, 9])
     assert decoding.interval[1] - decoding.interval[0] > 0.38
     assert "sub-07 has no label" in (tmp_path / "out/report.html").read_text()
     with pytest.raises(UserError, match="Unknown --group-column 'group'"):

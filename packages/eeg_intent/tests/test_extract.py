@@ -165,6 +165,14 @@ def test_help_imports_nothing_heavy_and_extract_no_torch():
     assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == ["set()", "False"]
 
 
+def test_subjects_with_different_eye_channels_share_one_array(make_raw, tmp_path):
+    make_raw([*CAP, "VEOG"]).save(tmp_path / "S01_raw.fif")
+    make_raw(seed=1).save(tmp_path / "S02_raw.fif")
+    eyes = extract(tmp_path, tmp_path / ".out", ExtractSettings(**QUICK))["eyes"]
+    assert eyes["eye"].values.tolist() == ["VEOG", "blink", "glance"]
+    assert (eyes != 0).any("time").values[::2].tolist() == [[True, False, False], [False, True, True]]
+
+
 def test_a_later_subjects_longer_name_is_stored_whole(make_raw, tmp_path):
     for seed, name in enumerate(("S10", "S100")):
         make_raw(seed=seed).save(tmp_path / f"{name}_raw.fif")

@@ -19,6 +19,7 @@ FAMILIES = ("global", "node", "power", "covariance", "lagged_covariance", "evoke
 PAPER_REJECTION_UV = 75.0
 FEWEST_SOURCE_CHANNELS = 19
 _JOBS = "Cores to use. All by default."
+_SKIP_BROKEN = "Succeed even if recordings had to be left out."
 _FORWARD = "Your own MNE forward model (-fwd.fif). {subject} in the path stands for each subject's name."
 _LABELS = "Its regions: a folder of .label files, an .annot file, or a table with name, x, y and z in mm."
 
@@ -108,7 +109,7 @@ class ExtractSettings(InputSettings):
     keep_edges: float = Field(default=1.0, gt=0, le=1, description="Share of the strongest edges that a graph keeps.")
     null_graphs: int = Field(default=10, ge=1, le=1000, description="Shuffled graphs behind small-worldness.")
     matrices: bool = Field(default=True, description="Store the connectivity matrices, for circles and export.")
-    skip_broken: bool = Field(default=False, description="Succeed even if recordings had to be left out.")
+    skip_broken: bool = Field(default=False, description=_SKIP_BROKEN)
     seed: Seed = Field(default=0, description="Seed of trial sampling and null graphs.")
     jobs: int | None = Field(default=None, ge=1, description=_JOBS)
 
@@ -206,6 +207,7 @@ class PredictSettings(InputSettings):
     )
     forward: str | None = Field(default=None, description=_FORWARD)
     labels: str | None = Field(default=None, description=_LABELS)
+    skip_broken: bool = Field(default=False, description=_SKIP_BROKEN)
     jobs: int | None = Field(default=None, ge=1, description=_JOBS)
 
 

@@ -19,7 +19,6 @@ from eeg_intent.decoding.linear_model import LinearModel
 from eeg_intent.decoding.paper_scheme import paper_scheme
 from eeg_intent.decoding.scores import Score, balanced_accuracy, confusion_of, pairwise_accuracies
 from eeg_intent.settings import FAMILIES, ClassifySettings
-from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 
 ROW_TITLES = {
@@ -137,33 +136,30 @@ class _Analysis:
 
     def leak_free(self, design: Design, classifiers: Sequence[str]) -> Decoding:
         features, fused = self._features, self._settings.features == "all"
-        log.info("Decoding from the paper's graph features")
         grid = self._grid(design, classifiers)
         families: dict[str, Score] = {GRAPH: grid.models[RIDGE]}
         result, terms, blocks = families[GRAPH], [grid.term], {}
         if fused:
-            log.info("Decoding from all families")
-            fusion = self._fusion(design, FAMILIES)
+            fusion = self._fusion("All features", design, FAMILIES)
             families |= {name: fusion.score(name) for name in FAMILIES}
             result, terms = fusion.score(), fusion.terms
             blocks = {
                 key: float(balanced_accuracy(confusion_of(design.labels, own))) for key, own in fusion.by_block.items()
             }
 
-        log.info("Running the controls")
         fitted = [LinearModel.from_terms(terms, design, result)]
         controls: dict[str, Score] = {"density": self._grid(design, metric=["density"]).models[RIDGE]}
         if EYES in features and features[EYES].values.any():
-            controls["eyes"] = self._fusion(design, [EYES]).score()
+            controls["eyes"] = self._fusion(ROW_TITLES["eyes"], design, [EYES]).score()
         early = features["window"].values < 0
         if fused and (before := np.flatnonzero(features["period_end"].values <= 0).tolist()):
-            controls["before_cue"] = self._fusion(design, FAMILIES, before).score()
+            controls["before_cue"] = self._fusion(ROW_TITLES["before_cue"], design, FAMILIES, before).score()
         elif not fused and early.any():
             controls["before_cue"] = self._grid(design, window=features["window"].values[early]).models[RIDGE]
         if design.centring != "none":
             plain = replace(design, centring="none")
             if fused:
-                fusion = self._fusion(plain, FAMILIES)
+                fusion = self._fusion(ROW_TITLES["uncentred"], plain, FAMILIES)
                 controls["uncentred"], terms = fusion.score(), fusion.terms
             else:
                 plain_grid = self._grid(plain)
@@ -191,11 +187,11 @@ class _Analysis:
         raw_ranking, seed = self._settings.ranking == "raw", self._settings.seed
         return search_grid(self.graph_features(**selection), design, raw_ranking, classifiers, seed, self.jobs)
 
-    def _fusion(self, design: Design, families: Sequence[str], periods: Sequence[int] = ()) -> Fusion:
+    def _fusion(self, title: str, design: Design, families: Sequence[str], periods: Sequence[int] = ()) -> Fusion:
         keys = list(
             block_keys(self._features, families, periods or decoded_periods(self._features, self._settings.start))
         )
-        return fuse(keys, lambda key: block_values(self._features, key, design.groups), design, self.jobs)
+        return fuse(keys, lambda key: block_values(self._features, key, design.groups), design, self.jobs, title)
 
 
 def _describe(design: Design, fused: bool) -> str:

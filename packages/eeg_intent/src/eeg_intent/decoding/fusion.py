@@ -16,6 +16,7 @@ from eeg_intent.decoding.blocks import BlockKey
 from eeg_intent.decoding.design import Design, Split
 from eeg_intent.decoding.linear_model import Term
 from eeg_intent.decoding.scores import Score, best_class, sample_shares, score
+from hidden_state_tools.console import track
 
 # In units of a sample's mean squared norm. Accuracy was flat from a third of this to three times it.
 _PENALTY = 3.0
@@ -43,13 +44,19 @@ class Fusion:
         return score(self.design, scores[..., 0], best_class(scores))
 
 
-def fuse(keys: Sequence[BlockKey], values_of: Callable[[BlockKey], NDArray[Any]], design: Design, jobs: int) -> Fusion:
+def fuse(
+    keys: Sequence[BlockKey],
+    values_of: Callable[[BlockKey], NDArray[Any]],
+    design: Design,
+    jobs: int,
+    title: str = "Blocks",
+) -> Fusion:
     """`values_of` gives a block as samples x features."""
     threads = jobs if len(design.labels) >= _SAMPLES_WORTH_THREADS else 1
     parallel = joblib.Parallel(threads, backend="threading", return_as="generator")
     fusion = Fusion(design, {}, {}, [])
     results = parallel(joblib.delayed(lambda key: _fit_block(key, values_of(key), design))(key) for key in keys)
-    for key, result in zip(keys, results, strict=True):
+    for key, result in zip(track(keys, title), results, strict=True):
         fusion.by_family[key.family] = fusion.by_family.get(key.family, 0) + result.scores
         fusion.by_block[key] = result.alone
         if result.term.weights.any():

@@ -16,6 +16,7 @@ from eeg_intent.decoding.linear_model import Term
 from eeg_intent.decoding.nuisance import Nuisance, centre_within
 from eeg_intent.decoding.ranking import SHARES, rank_features, rotations_by_share
 from eeg_intent.decoding.scores import Score, balanced_accuracy, best_class, confusion_of, sample_shares, score
+from hidden_state_tools.console import track
 from hidden_state_tools.metrics import per_class_accuracy
 
 
@@ -54,10 +55,11 @@ def search_grid(
     cases = list(product(design.splits.values(), centred))
     fits = {RIDGE: [_fit_ridge(values, design, split, raw_ranking) for split, values in cases]}
     if classifiers:
-        fitted = joblib.Parallel(jobs)(
+        results = joblib.Parallel(jobs, return_as="generator")(
             joblib.delayed(_fit_classifiers)(values, design.labels, split.nuisance, raw_ranking, classifiers, seed)
             for split, values in cases
         )
+        fitted = [own for _, own in zip(track(cases, "The paper's classifiers"), results, strict=True)]
         for name in classifiers:
             fits[name] = [_summary(own[name], design, split) for own, (split, _) in zip(fitted, cases, strict=True)]
     by_split = {

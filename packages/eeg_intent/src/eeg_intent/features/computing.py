@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from eeg_intent.features.store import FEATURES_FORMAT, join_subjects, read_dataset, subject_file, write_dataset
 from eeg_intent.features.study import Source, Study
 from eeg_intent.features.subject import prepare, subject_features
+from eeg_intent.recordings.formats import reading
 from hidden_state_tools.console import log, track
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import digest
@@ -56,7 +57,8 @@ def _stored_subject(study: Study, subject: str, folder: Path) -> str:
         recordings = []
         for source in list(sources):
             try:
-                recordings.append(prepare(source, study.settings))
+                with reading(source.header.path):
+                    recordings.append(prepare(source, study.settings))
             except UserError as error:
                 if sources == [source]:
                     raise

@@ -56,10 +56,24 @@ def subject_file(folder: Path, key: str) -> Path:
 
 
 def join_subjects(subjects: Sequence[xr.Dataset]) -> xr.Dataset:
-    """An eye channel that only some subjects have is zero for the others. Positions are the first subject's."""
-    joined = xr.concat(subjects, "sample", "minimal", "minimal", "override", join="outer", fill_value=0)
+    """Empties the `subjects` as it goes, so that single trials are not held in memory twice.
+
+    An eye channel that only some subjects have is zero for the others. Positions are the first subject's.
+    """
+    options: dict[str, Any] = {"coords": "minimal", "compat": "override", "join": "outer", "fill_value": 0}
+    joined = xr.concat([own.coords.to_dataset() for own in subjects], "sample", "minimal", **options)
+    for name in list(subjects[0]):
+        by_sample = "sample" in subjects[0][name].dims
+        joined[name] = (
+            xr.concat([own[name] for own in subjects], "sample", **options) if by_sample else subjects[0][name].variable
+        )
+        for own in subjects:
+            del own[name]
     # The encoding holds the width of the first subject's names, and would cut longer ones when written.
-    return joined.drop_attrs().drop_encoding()
+    for variable in joined.variables.values():
+        variable.encoding = {}
+    joined.attrs = {}
+    return joined
 
 
 def pack_weights(weights: NDArray[Any]) -> NDArray[np.uint16]:

@@ -63,6 +63,13 @@ class Study:
     def failure(self) -> UserError:
         return UserError("\n".join(self.problems))
 
+    def report_problems(self, about_the_rest: str) -> None:
+        """Raises them, unless the user has accepted that recordings are left out."""
+        if self.problems and not self.settings.skip_broken:
+            raise UserError(f"{self.failure()}\n{about_the_rest}--skip-broken goes on without these.")
+        for problem in self.problems:
+            log.warning("%s", problem)
+
 
 def plan_study(
     inputs: Inputs, settings: ExtractSettings, events_must_occur: bool = True, sites: Sequence[str] = ()

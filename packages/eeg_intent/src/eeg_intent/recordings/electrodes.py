@@ -36,7 +36,7 @@ def electrode_directions(info: mne.Info, scalp: Mapping[str, str], montage: str 
     named = {new: template[new] for new in scalp.values() if new in template}
     if not montage and 2 * len(named) >= len(scalp):
         return named
-    positions = _read_montage(montage) if montage else _info_positions(info)
+    positions = read_montage(montage) if montage else _info_positions(info)
     centre = _centre(positions)
     placed = {
         name: _unit(positions[key] - centre) for name in scalp.values() if (key := channel_key(name)) in positions
@@ -55,7 +55,8 @@ def _builtin_positions(name: str) -> Directions:
     return _montage_positions(mne.channels.make_standard_montage(name))
 
 
-def _read_montage(montage: str) -> Directions:
+def read_montage(montage: str) -> Directions:
+    """Positions in head coordinates, by `channel_key`."""
     path, builtin = Path(montage), {name.casefold(): name for name in mne.channels.get_builtin_montages()}
     if montage.casefold() in builtin:
         return _builtin_positions(builtin[montage.casefold()])

@@ -12,7 +12,7 @@ import mne
 
 from eeg_intent.recordings.channels import channel_key, classify_channels
 from eeg_intent.recordings.discovery import Recording
-from eeg_intent.recordings.electrodes import Directions, electrode_directions
+from eeg_intent.recordings.electrodes import Directions, electrode_directions, read_montage
 from eeg_intent.recordings.events import Onsets, read_events_table, recorded_onsets, rows_by_recording, table_onsets
 from eeg_intent.recordings.formats import open_recording, reading
 from eeg_intent.settings import InputSettings
@@ -53,7 +53,7 @@ def read_headers(recordings: Sequence[Recording], settings: InputSettings) -> di
     paths = [recording.path for recording in recordings]
     shared = rows_by_recording(settings.events_table, paths) if settings.events_table else {}
     if settings.montage:  # A wrong one is no fault of any recording.
-        electrode_directions(mne.create_info(1, 1.0, "eeg"), {}, settings.montage)
+        read_montage(settings.montage)
     headers: dict[Recording, Header | UserError] = {}
     for recording in recordings:
         try:

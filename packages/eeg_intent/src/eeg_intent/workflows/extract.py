@@ -11,8 +11,6 @@ from eeg_intent.features.tables import write_tidy_table
 from eeg_intent.recordings.discovery import Inputs
 from eeg_intent.reports.extraction import write_extraction_report
 from eeg_intent.settings import ExtractSettings
-from hidden_state_tools.console import log
-from hidden_state_tools.errors import UserError
 
 
 def extract(inputs: Inputs, out: Path | str, settings: ExtractSettings) -> xr.Dataset:
@@ -27,11 +25,5 @@ def extract(inputs: Inputs, out: Path | str, settings: ExtractSettings) -> xr.Da
         write_dataset(out / FEATURES_FILE, features)
         write_tidy_table(out / "features.csv", features["global"])
         write_extraction_report(out, features, study, notes, fixed)
-    if study.problems and not settings.skip_broken:
-        raise UserError(
-            f"{study.failure()}\nAll the rest is stored in {out}, ready for classify, and will not be computed again. "
-            "--skip-broken accepts that."
-        )
-    for problem in study.problems:
-        log.warning("%s", problem)
+    study.report_problems(f"All the rest is stored in {out}, ready for classify, and will not be computed again. ")
     return features

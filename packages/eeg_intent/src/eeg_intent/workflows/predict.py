@@ -1,6 +1,7 @@
 """The predict command."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from eeg_intent.features.computing import compute_study
 from eeg_intent.features.study import FREE_SETTINGS, Study, plan_study
 from eeg_intent.recordings.discovery import Inputs
 from eeg_intent.settings import ExtractSettings, PredictSettings
-from hidden_state_tools.errors import UserError
 from hidden_state_tools.report import Report
 from hidden_state_tools.runs import RunFormat
 from hidden_state_tools.tables import write_table
@@ -37,26 +37,22 @@ def predict(
         fixed = study.settings.model_dump(exclude={*FREE_SETTINGS, "event"}) | {"model": Path(model).resolve()}
         with PREDICTION_FORMAT.open(Path(out), fixed, inputs=study.checksums()):
             predictions = _predict(study, Path(out), trained, settings)
-            rows = [own.row() for own in predictions]
-            write_table(Path(out) / "results.csv", rows)
-            report = Report(Path(out), "eeg-intent: predictions")
-            report.paragraph(
-                " ".join(
-                    f"The model {'without' if own.centring == 'none' else 'with'} centring had a held-out accuracy of "
-                    f"{own.accuracy:.1%} (chance {1 / len(own.classes):.1%}, p = {own.p_value:.2g})."
-                    for own in trained.models
-                )
-            )
-            report.table(rows)
-            report.write()
-    if study.problems:
-        stored = (
-            f"The others' predictions are in {out}."
-            if out
-            else "Leave them out, or give --out to keep the others' predictions."
-        )
-        raise UserError(f"{study.failure()}\n{stored}")
+            _write(Path(out), predictions, trained)
+    study.report_problems(f"The others' predictions are in {out}. " if out else "")
     return predictions
+
+
+def _write(folder: Path, predictions: Sequence[Prediction], trained: Trained) -> None:
+    rows = [prediction.row() for prediction in predictions]
+    write_table(folder / "results.csv", rows)
+    report = Report(folder, "eeg-intent: predictions")
+    for model in trained.models:
+        report.paragraph(
+            f"The model {'without' if model.centring == 'none' else 'with'} centring had a held-out accuracy of "
+            f"{model.accuracy:.1%} (chance {1 / len(model.classes):.1%}, p = {model.p_value:.2g})."
+        )
+    report.table(rows)
+    report.write()
 
 
 def _predict(study: Study, folder: Path, trained: Trained, settings: PredictSettings) -> list[Prediction]:
