@@ -7,11 +7,13 @@ Each peer is shown at the best of several settings, picked on the test folds, wh
 """
 
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import mne
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 from pyriemann.estimation import Covariances
 from pyriemann.tangentspace import TangentSpace
@@ -99,15 +101,20 @@ def null_row(title: str, decodings: list[Decoding]) -> dict[str, str]:
     }
 
 
+def decode(features: xr.Dataset, labels: NDArray, seed: int) -> Decoding:
+    """The default analysis, without its report and the paper's classifiers."""
+    design = make_design(sample_info(features), labels, "subject", True, 5, 200, seed)
+    return analyse(features, design, ClassifySettings(classifier="none"), single_trials=False)
+
+
 def shuffled_after_extraction(folder: Path, draws: int) -> Iterator[Decoding]:
     features = load_features(folder)
     for seed in range(1000, 1000 + draws):
         labels = np.random.default_rng(seed).permuted(features["condition"].values.reshape(-1, 3), axis=1).ravel()
-        design = make_design(sample_info(features), labels, "subject", True, 5, 200, seed)
-        yield analyse(features, design, ClassifySettings(classifier="none"), single_trials=False)
+        yield decode(features, labels, seed)
 
 
-def shuffled_before_extraction(data: Path, work: Path, draws: int) -> Iterator[Decoding]:
+def shuffled_before_extraction(data: Path, draws: int) -> Iterator[Decoding]:
     """Each run's events trade places, so rest keeps twice the trials of either fist."""
     for seed in range(draws):
         generator, rows = np.random.default_rng(seed), []
@@ -115,9 +122,11 @@ def shuffled_before_extraction(data: Path, work: Path, draws: int) -> Iterator[D
             marks = mne.read_annotations(file)
             events = zip(marks.onset, generator.permutation(marks.description), strict=True)
             rows += [{"file": file.name, "onset": onset, "event": event} for onset, event in events]
-        write_table(table := work / f"shuffled-{seed}.csv", rows)
-        extract(data, work / f"shuffled-{seed}", ExtractSettings(event=EVENTS, events_table=table, matrices=False))
-        yield classify(work / f"shuffled-{seed}", work / f"shuffled-{seed}-result", ClassifySettings(classifier="none"))
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(table := Path(folder, "events.csv"), rows)
+            settings = ExtractSettings(event=EVENTS, events_table=table, null_graphs=1, matrices=False)
+            features = extract(data, Path(folder, "features"), settings)
+        yield decode(features, features["condition"].values, seed)
 
 
 def main(data: Path, work: Path) -> None:
@@ -140,7 +149,7 @@ def main(data: Path, work: Path) -> None:
         settings = ClassifySettings(validation=validation)
         print_table(classify(work / f"{unit}-features", work / f"{validation}-result", settings).table())
     after = null_row("within each subject", list(shuffled_after_extraction(work / "condition-features", 100)))
-    print_table([after, null_row("of trials, before extraction", list(shuffled_before_extraction(data, work, 10)))])
+    print_table([after, null_row("of trials, before extraction", list(shuffled_before_extraction(data, 40)))])
 
 
 if __name__ == "__main__":

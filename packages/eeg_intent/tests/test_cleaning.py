@@ -67,6 +67,13 @@ def test_the_mastoid_reference_is_the_midpoint_of_both(make_raw, clean_raw, mast
     np.testing.assert_allclose(result.get_data().mean(axis=0)[800:-800], expected[800:-800], atol=4e-7)
 
 
+def test_a_jump_where_recordings_were_joined_does_not_ring(make_raw, clean_raw):
+    first, second = make_raw(sfreq=160), make_raw(sfreq=160, seed=1)
+    second["Cz"] = second.get_data("Cz") + 5e-3
+    result = clean_raw(mne.concatenate_raws([first, second]), find_noisy=False).raw
+    assert np.abs(result.get_data("Cz")).max() < 100e-6
+
+
 def test_without_mastoids_the_notes_say_so(make_raw, clean_raw):
     result = clean_raw(make_raw(), reference="mastoid")
     assert result.notes == ["no good mastoids, so the reference is the average"]

@@ -71,6 +71,9 @@ def test_a_changed_sidecar_is_computed_anew(raw, tmp_path):
     before = extract(path.root, tmp_path / "out", ExtractSettings(**QUICK))
     mne_bids.mark_channels(path, ch_names="Cz", status="bad")
     assert not np.allclose(extract(path.root, tmp_path / "out", ExtractSettings(**QUICK))["power"], before["power"])
+    events = next(path.root.rglob("*_events.tsv"))
+    events.write_bytes(events.read_bytes().rstrip() + b"\n20.0\t0.1\tBAD_cough\t9\t5000\n")
+    assert extract(path.root, tmp_path / "out", ExtractSettings(**QUICK))["trials_clean"].sum() == 14
 
 
 @pytest.mark.parametrize("suffix", ["-epo.fif", ".set"])

@@ -1,5 +1,5 @@
-from .decoding.analysis import Decoding as Decoding
 from .decoding.prediction import Prediction as Prediction
+from .decoding.result import Decoding as Decoding
 from .features.interchange import load_connectivity as load_connectivity
 from .features.interchange import load_graph as load_graph
 from .features.store import load_features as load_features

@@ -1,7 +1,7 @@
 """The whole analysis of `classify`: the result, each family of features, the controls, and the fitted models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -10,91 +10,17 @@ import xarray as xr
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from eeg_intent.decoding.blocks import EYES, GRAPH, BlockKey, block_keys, block_values, graph_values
+from eeg_intent.decoding.blocks import EYES, GRAPH, block_keys, block_values, graph_values
 from eeg_intent.decoding.classifiers import RIDGE
 from eeg_intent.decoding.design import Design
 from eeg_intent.decoding.fusion import Fusion, fuse
-from eeg_intent.decoding.graph_grid import Grid, ModelScore, search_grid
+from eeg_intent.decoding.graph_grid import Grid, search_grid
 from eeg_intent.decoding.linear_model import LinearModel
 from eeg_intent.decoding.paper_scheme import paper_scheme
+from eeg_intent.decoding.result import ROW_TITLES, Decoding
 from eeg_intent.decoding.scores import Score, balanced_accuracy, confusion_of, pairwise_accuracies
 from eeg_intent.settings import FAMILIES, ClassifySettings
 from hidden_state_tools.errors import UserError
-
-ROW_TITLES = {
-    GRAPH: "The paper's graph features",
-    "global": "Global metrics by period",
-    "node": "Node measures",
-    "power": "Band power",
-    "covariance": "Covariances",
-    "lagged_covariance": "Lagged covariances",
-    "evoked": "Evoked responses",
-    "density": "Control: density alone",
-    "eyes": "Control: eyes alone",
-    "before_cue": "Control: before the cue",
-    "uncentred": "Control: without centring",
-}
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """The `result` is of a model that was fixed beforehand. All else stands beside it."""
-
-    design: Design
-    bands: list[str]
-    title: str
-    scheme: str
-    result: Score
-    pairs: dict[tuple[int, int], float]
-    models: dict[str, ModelScore]  # The classifiers of the paper's graph features.
-    families: dict[str, Score]
-    controls: dict[str, Score]
-    fitted: list[LinearModel]  # For `predict`: the result's model, and then one without centring.
-    block_accuracies: dict[BlockKey, float] = field(default_factory=dict)
-    leaks: bool = False
-
-    @property
-    def classes(self) -> list[str]:
-        return self.design.classes
-
-    @property
-    def accuracy(self) -> float:
-        return self.result.accuracy
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return self.result.interval
-
-    @property
-    def chance(self) -> float:
-        return 1 / len(self.classes)
-
-    @property
-    def p_value(self) -> float:
-        return self.result.p_value or 1.0
-
-    @property
-    def shuffled_accuracies(self) -> NDArray[np.float64]:
-        return np.asarray(self.result.shuffled)
-
-    def table(self) -> list[dict[str, str]]:
-        honest = ", subjects held out" if self.leaks else ""
-        rows = {self.title: self.result}
-        rows |= {f"{ROW_TITLES[name]}{honest}": own for name, own in self.families.items() if own is not self.result}
-        scheme = "The paper's scheme" if self.leaks else ROW_TITLES[GRAPH]
-        rows |= {f"{scheme}, {name.upper()}": own for name, own in self.models.items() if name != RIDGE}
-        rows |= {f"{ROW_TITLES[name]}{honest}": own for name, own in self.controls.items()}
-        return [
-            {
-                "Model": title,
-                "Accuracy": f"{own.accuracy:.1%}",
-                "95% interval": "{:.1%} to {:.1%}".format(*own.interval),
-                "Chance": f"{self.chance:.1%}",
-                "Meaningless labels": "-" if own.shuffled is None else f"{own.shuffled.mean():.1%}",
-                "p": "-" if own.p_value is None else f"{own.p_value:.2g}",
-            }
-            for title, own in rows.items()
-        ]
 
 
 def decoded_periods(features: xr.Dataset, start: float) -> list[int]:
@@ -120,7 +46,7 @@ def analyse(features: xr.Dataset, design: Design, settings: ClassifySettings, si
         scheme=(
             f"the paper's: PLI and wPLI as two samples in {settings.folds} random folds, and the best of the grid "
             f"({paper.winner.upper()}, {band}, top {share:.0%}) read off the test folds. Meaningless labels score "
-            f"{np.mean(paper.best.shuffled):.1%} this way"  # type: ignore[arg-type]
+            f"{np.asarray(paper.best.shuffled).mean():.1%} this way"
         ),
         result=paper.best,
         pairs=pairwise_accuracies(paper.labels, paper.best.held_out),

@@ -36,9 +36,8 @@ class Source:
         header = self.header
         directions = {name: own.round(4).tolist() for name, own in header.directions.items()}
         channels = header.scalp, header.ocular, header.bad, directions, self.nodes.contents
-        return digest(
-            self.signal_checksum, checksum(header.path) if header.path.suffix == ".vhdr" else "", self.onsets, channels
-        )
+        own_file = "" if header.path.resolve() in header.signal_files else checksum(header.path)
+        return digest(self.signal_checksum, own_file, self.onsets, header.bad_spans, channels)
 
 
 @dataclass
@@ -96,15 +95,7 @@ def plan_study(
     if not settings.segments:
         study.settings = _with_recorded_events(settings, headers, events_must_occur)
 
-    condition_of = study.settings.condition_of
-    recorded = count_events(header.onsets for header in headers)
-    others = other_spellings(condition_of, recorded, (header.onsets for header in headers if not header.typed_events))
-    for name, condition in others.items():
-        log.warning("The event '%s' is taken for another spelling, and counts as '%s'.", name, condition)
-    for header, nodes in usable:
-        onsets = (
-            _segments(header, settings) if settings.segments else condition_onsets(header.onsets, condition_of | others)
-        )
+    for (header, nodes), onsets in zip(usable, _trial_onsets(headers, study.settings), strict=True):
         if onsets:
             source = Source(header, nodes, onsets, digest([checksum(file) for file in header.signal_files]))
             study.subjects.setdefault(header.recording.subject, []).append(source)
@@ -151,6 +142,17 @@ def _with_recorded_events(settings: ExtractSettings, headers: Sequence[Header], 
     if not events:
         raise UserError(f"Name the conditions with --event EVENT=CONDITION. The recordings have {listed}.")
     return settings.model_copy(update={"event": tuple(sorted(events))})
+
+
+def _trial_onsets(headers: Sequence[Header], settings: ExtractSettings) -> list[Onsets]:
+    if settings.segments:
+        return [_segments(header, settings) for header in headers]
+    recorded = count_events(header.onsets for header in headers)
+    written = (header.onsets for header in headers if not header.typed_events)
+    others = other_spellings(settings.condition_of, recorded, written)
+    for name, condition in others.items():
+        log.warning("The event '%s' is taken for another spelling, and counts as '%s'.", name, condition)
+    return [condition_onsets(header.onsets, settings.condition_of | others) for header in headers]
 
 
 def _segments(header: Header, settings: ExtractSettings) -> Onsets:

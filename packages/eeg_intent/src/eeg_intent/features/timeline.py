@@ -62,9 +62,8 @@ class Timeline:
 
     def windows_to_periods(self) -> NDArray[np.float64]:
         """Periods x windows: the weights of a period's mean."""
-        starts, stops = (
-            pick(self.periods[:, None, end], self.windows[:, end]) for end, pick in enumerate((np.maximum, np.minimum))
-        )
+        starts = np.maximum(self.periods[:, :1], self.windows[:, 0])
+        stops = np.minimum(self.periods[:, 1:], self.windows[:, 1])
         overlaps = np.maximum(stops - starts, 0)
         return overlaps / overlaps.sum(axis=1, keepdims=True)
 

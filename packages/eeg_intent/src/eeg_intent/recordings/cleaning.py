@@ -73,16 +73,13 @@ def _load(header: Header, channels: set[str]) -> mne.io.BaseRaw:
     """At the analysis rate, under standard names, with the stretches that are marked bad."""
     scalp = {old: new for old, new in header.scalp.items() if new in channels}
     with reading(header.path):
-        source = open_recording(header.path).raw
-        signals = to_analysis_rate(source.get_data([*scalp, *header.ocular]), header.sfreq)
+        signals = to_analysis_rate(open_recording(header.path).raw.get_data([*scalp, *header.ocular]), header.sfreq)
     kinds = ["eeg"] * len(scalp) + ["eog"] * len(header.ocular)
     raw = mne.io.RawArray(signals, mne.create_info([*scalp.values(), *header.ocular], ANALYSIS_RATE, kinds))
-    marks = source.annotations
-    # EEGLAB marks its cuts so, and MNE rejects trials across a mark only if it starts with "BAD".
-    names = ["BAD_boundary" if name == "boundary" else name for name in marks.description]
-    # Those of a cut have the length of what was cut away.
-    durations = np.where(marks.description == "boundary", 0, np.nan_to_num(marks.duration))
-    return raw.set_annotations(mne.Annotations(marks.onset - source.first_time, durations, names))
+    onsets, durations = np.reshape(header.bad_spans, (-1, 2)).T
+    # MNE filters the two sides of an "edge" apart, so that a jump at a seam does not ring into the trials.
+    seams = mne.Annotations(onsets[durations == 0], 0, "edge")
+    return raw.set_annotations(mne.Annotations(onsets, durations, "BAD") + seams)
 
 
 def _bad_channels(raw: mne.io.BaseRaw, header: Header, find_noisy: bool) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import mne
+import numpy as np
 
 from eeg_intent.recordings.spelling import plain_name
 from hidden_state_tools.console import log
@@ -28,6 +29,17 @@ def recorded_onsets(raw: mne.io.BaseRaw) -> Onsets:
         for sample, _, code in mne.find_events(raw, consecutive=True, shortest_event=1, mask=2**16 - 1):
             onsets[str(code)].append(float((sample - raw.first_samp) / raw.info["sfreq"]))
     return dict(onsets)
+
+
+def bad_spans(raw: mne.io.BaseRaw) -> list[tuple[float, float]]:
+    """Onset and duration of each stretch that is marked bad, and of each seam where pieces were joined."""
+    marks = raw.annotations
+    # The duration of EEGLAB's "boundary" is that of what was cut away.
+    return [
+        (float(onset - raw.first_time), 0.0 if name == "boundary" else float(np.nan_to_num(duration)))
+        for onset, duration, name in zip(marks.onset, marks.duration, marks.description, strict=True)
+        if name == "boundary" or name.casefold().startswith("bad")
+    ]
 
 
 def read_events_table(path: Path) -> list[Row]:

@@ -13,7 +13,14 @@ import mne
 from eeg_intent.recordings.channels import channel_key, classify_channels
 from eeg_intent.recordings.discovery import Recording
 from eeg_intent.recordings.electrodes import Directions, electrode_directions, read_montage
-from eeg_intent.recordings.events import Onsets, read_events_table, recorded_onsets, rows_by_recording, table_onsets
+from eeg_intent.recordings.events import (
+    Onsets,
+    bad_spans,
+    read_events_table,
+    recorded_onsets,
+    rows_by_recording,
+    table_onsets,
+)
 from eeg_intent.recordings.formats import open_recording, reading
 from eeg_intent.settings import InputSettings
 from hidden_state_tools.console import log
@@ -38,6 +45,7 @@ class Header:
     scalp: dict[str, str]  # From the file's name of a channel to the standard one.
     ocular: list[str]
     bad: list[str]  # Standard names, as marked in the file, its BIDS sidecar or the manifest.
+    bad_spans: list[tuple[float, float]]
     directions: Directions
     onsets: Onsets
     typed_events: bool  # They come from a table, and not from the amplifier.
@@ -104,6 +112,7 @@ def read_header(recording: Recording, montage: str | None = None, event_rows: Se
         scalp,
         ocular,
         sorted({by_key[channel_key(name)] for name in (*raw.info["bads"], *recording.bad_channels)}),
+        bad_spans(raw),
         electrode_directions(raw.info, scalp, montage),
         onsets,
         event_rows is not None,

@@ -36,7 +36,7 @@ def simulate_recording(trials: int, sfreq: int, effect: float, generator: Genera
     """1/f activity in every region, an alpha rhythm in the planted ones, blinks and sensor noise.
 
     During its window, a condition's regions share one rhythm at fixed lags, in place of their own. Their power
-    stays the same, so only the coupling tells the conditions apart.
+    stays the same, though what the scalp sees of their sum does not.
     """
     conditions = generator.permutation(np.repeat(list(PLANTED), trials))
     onsets = (

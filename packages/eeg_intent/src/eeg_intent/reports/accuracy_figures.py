@@ -4,10 +4,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.ticker import PercentFormatter
 
-from eeg_intent.decoding.analysis import ROW_TITLES, Decoding
 from eeg_intent.decoding.blocks import BlockKey
 from eeg_intent.decoding.classifiers import RIDGE
 from eeg_intent.decoding.ranking import SHARES
+from eeg_intent.decoding.result import ROW_TITLES, Decoding
 from hidden_state_tools.report import Report, draw_confusion
 
 _MOST_CLASSES_IN_A_GRID = 8

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from eeg_intent.decoding.analysis import Decoding
 from eeg_intent.decoding.ranking import SHARES
+from eeg_intent.decoding.result import Decoding
 from eeg_intent.decoding.scores import Score
 from eeg_intent.findings.search import SIGNIFICANT, Finding
 from eeg_intent.reports.accuracy_figures import draw_band_confusions, draw_block_accuracies, draw_curves

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-from eeg_intent.decoding.analysis import Decoding, analyse, decoded_periods
+from eeg_intent.decoding.analysis import analyse, decoded_periods
 from eeg_intent.decoding.blocks import per_density
 from eeg_intent.decoding.design import make_design
 from eeg_intent.decoding.labels import labelled_features, sample_info
+from eeg_intent.decoding.result import Decoding
 from eeg_intent.decoding.store import DECODING_FORMAT, write_models
 from eeg_intent.features.store import FEATURES_FORMAT, load_features
 from eeg_intent.findings.search import find_differences
