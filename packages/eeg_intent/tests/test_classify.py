@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import product
 from pathlib import Path
 
 import mne
@@ -22,6 +23,9 @@ from eeg_intent import (
     simulate,
 )
 from eeg_intent.cli import app
+from eeg_intent.decoding.analysis import analyse
+from eeg_intent.decoding.design import make_design
+from eeg_intent.decoding.labels import sample_info
 from eeg_intent.recordings.synthesis import PLANTED
 from eeg_intent.sources.regions import region_names, region_positions
 from hidden_state_tools.errors import UserError
@@ -92,29 +96,30 @@ def test_the_papers_scheme_stands_beside_its_meaningless_labels(planted, run_com
     assert metrics["families"]["graph"]["shuffled_accuracy"] == pytest.approx(1 / 3, abs=0.03)
 
 
-@pytest.mark.parametrize("equalise", [True, False])
-def test_trial_labels_shuffled_before_extraction_with_unequal_counts_stay_at_chance(tmp_path, equalise):
-    files, generator = (
-        simulate(tmp_path / "study", SimulateSettings(subjects=14, trials=10, sfreq=100)),
-        np.random.default_rng(0),
-    )
-    rows = [
-        f"{file.name},{onset},{event}"
-        for file in files
-        for onset, event in zip(
-            mne.read_annotations(file).onset, generator.permutation(["many"] * 22 + ["few"] * 8), strict=True
-        )
-    ]
-    (tmp_path / "events.csv").write_text("\n".join(["file,onset,event", *rows]))
-    settings = ExtractSettings(
-        **QUICK | {"event": ["many", "few"]}, events_table=tmp_path / "events.csv", equalise=equalise
-    )
-    assert extract(files, tmp_path / "features", settings)["trials_found"].values[:2].tolist() == [8, 22]
-    decoding = classify(tmp_path / "features", tmp_path / "result", RIDGE_ONLY)
-    for score in (decoding.result, decoding.families["graph"], decoding.controls["density"]):
-        assert score.accuracy < 0.72
-    assert decoding.p_value > 0.05
-    assert not metrics_of(tmp_path / "result")["findings"]
+def test_trial_labels_shuffled_before_extraction_with_unequal_counts_stay_at_chance(tmp_path):
+    files = simulate(tmp_path / "study", SimulateSettings(subjects=12, trials=8, sfreq=100))
+    accuracies = {"equalised": [], "regressed": [], "neither": []}
+    for seed, equalise in product(range(4), (True, False)):
+        generator, table = np.random.default_rng(seed), tmp_path / "events.csv"
+        rows = [
+            f"{file.name},{onset},{event}"
+            for file in files
+            for onset, event in zip(
+                mne.read_annotations(file).onset, generator.permutation(["many"] * 18 + ["few"] * 6), strict=True
+            )
+        ]
+        table.write_text("\n".join(["file,onset,event", *rows]))
+        settings = ExtractSettings(**QUICK | {"event": ["many", "few"]}, events_table=table, equalise=equalise)
+        features = extract(files, tmp_path / f"{seed}-{equalise}", settings)
+        assert features["trials_found"].values[:2].tolist() == [6, 18]
+        samples = sample_info(features)
+        unaware = samples._replace(trials=np.ones(24, int))
+        for name, own in ({"equalised": samples} if equalise else {"regressed": samples, "neither": unaware}).items():
+            design = make_design(own, features["condition"].values, "subject", True, 5, 1, seed)
+            decoding = analyse(features, design, RIDGE_ONLY, single_trials=False)
+            accuracies[name] += [decoding.accuracy, decoding.families["graph"].accuracy]
+    assert np.mean(accuracies.pop("neither")) > 0.95
+    assert [np.mean(own) for own in accuracies.values()] == pytest.approx([0.5, 0.5], abs=0.15)
 
 
 def test_patients_are_told_from_controls_at_rest(make_raw, tmp_path):
@@ -219,6 +224,7 @@ def test_a_model_that_learnt_nothing_decides_nothing(tmp_path):
     files = simulate(tmp_path / "study", SimulateSettings(subjects=6, trials=5, sfreq=100, effect=0))
     extract(files[1:], tmp_path / "features", ExtractSettings(**QUICK, space="sensor"))
     assert classify(tmp_path / "features", tmp_path / "result", RIDGE_ONLY).p_value > 0.05
+    assert not metrics_of(tmp_path / "result")["findings"]
     assert {own.predicted for own in predict(tmp_path / "result", files[0])} == {"undecided"}
     mne.io.read_raw(files[0]).drop_channels("Cz").save(tmp_path / "other_raw.fif")
     with pytest.raises(UserError, match="They differ in Cz"):

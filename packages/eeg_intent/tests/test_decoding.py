@@ -131,6 +131,14 @@ def test_groups_that_differ_only_in_their_number_of_trials_stay_at_chance(model)
     assert np.mean(accuracies["told"]) == pytest.approx(0.5, abs=0.12)
 
 
+def test_a_class_that_its_number_of_trials_gives_away_is_not_learnt_from_rounding():
+    labels = np.tile([0, 1], 15)
+    values = {"only": np.random.default_rng(0).normal(size=(30, 2, 10, 30)) + labels[:, None, None, None]}
+    design = design_of(labels, np.arange(30) // 2, np.where(labels, 8, 22))
+    scores = [fusion_of(values, design).score(), *search_grid(values, design, False, ["lda"]).models.values()]
+    assert not any(score.held_out.any() for score in scores)
+
+
 def test_the_papers_scheme_decodes_meaningless_labels_from_near_copies():
     generator = np.random.default_rng(0)
     twins = {"only": generator.normal(size=(45, 1, 10, 9)) + 0.2 * generator.normal(size=(45, 2, 10, 9))}

@@ -83,7 +83,8 @@ def test_a_label_cannot_steer_an_exported_file(make_raw, tmp_path):
 
 @pytest.fixture(scope="module")
 def epochs(planted, cleaned):
-    raw = cleaned(planted / "study/sub-02_simulated_eeg.fif").raw
+    path = planted / "study/sub-02_simulated_eeg.fif"
+    raw = cleaned(path).raw.set_annotations(mne.io.read_raw(path).annotations)
     return mne.Epochs(raw, tmin=-0.65, tmax=2.5, baseline=None, preload=True)
 
 

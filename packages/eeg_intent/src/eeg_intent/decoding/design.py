@@ -37,6 +37,7 @@ class Split(NamedTuple):
     test: NDArray[np.bool_]
     nuisance: Nuisance
     priors: NDArray[np.float32]  # Classes x labellings: the classes' shares in training.
+    learnable: NDArray[np.bool_]  # Classes x labellings: False if the number of trials alone gives the class.
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,9 @@ class Design:
         trials = self.samples.trials
         counts: CountRange = (int(trials[~test].min()), int(trials[~test].max())) if self.counts_could_tell else None
         nuisance = Nuisance(nuisance_terms(trials, counts, self.groups), ~test, counts)
-        return Split(parts, test, nuisance, np.maximum(self.targets[~test].mean(axis=0), 1e-6))
+        # Nothing of such a class is left in the features, and a model would learn the rounding errors of that.
+        left = nuisance.remove(self.targets.reshape(len(test), -1))[~test].std(axis=0).reshape(self.targets.shape[1:])
+        return Split(parts, test, nuisance, np.maximum(self.targets[~test].mean(axis=0), 1e-6), left > 1e-3)
 
 
 def codes(*columns: NDArray[Any]) -> NDArray[np.int64]:

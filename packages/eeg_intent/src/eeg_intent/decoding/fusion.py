@@ -82,7 +82,7 @@ def _fit_block(key: BlockKey, values: NDArray[np.float32], design: Design) -> _B
     everything = design.split()
     standard, spread = _standardised(values, everything)
     weight, midpoint = _calibrate(unweighted[..., :1], design.targets[..., :1])
-    scale = weight / everything.priors[:, 0]
+    scale = weight * (everything.learnable / everything.priors)[:, 0]
     weights = ridge_map(standard) @ design.targets[..., 0] / spread[:, None] * scale
     return _BlockResult(scores, alone, Term.of(key, values, weights, midpoint[:, 0] * scale, everything))
 
@@ -93,7 +93,7 @@ def _held_out_scores(values: NDArray[np.float32], targets: NDArray[np.float32], 
     scores = np.linalg.multi_dot(
         [standard[split.test], ridge_map(standard[~split.test]), known.reshape(len(known), -1)]
     )
-    return scores.reshape(-1, *targets.shape[1:])
+    return scores.reshape(-1, *targets.shape[1:]) * split.learnable
 
 
 def _standardised(values: NDArray[np.float32], split: Split) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -61,7 +61,10 @@ def search_grid(
         )
         fitted = [own for _, own in zip(track(cases, "The paper's classifiers"), results, strict=True)]
         for name in classifiers:
-            fits[name] = [_summary(own[name], design, split) for own, (split, _) in zip(fitted, cases, strict=True)]
+            fits[name] = [
+                _summary(own[name] if split.learnable[:, 0].all() else np.zeros_like(own[name]), design, split)
+                for own, (split, _) in zip(fitted, cases, strict=True)
+            ]
     by_split = {
         name: {parts: own[index * len(bands) :][: len(bands)] for index, parts in enumerate(design.splits)}
         for name, own in fits.items()
@@ -77,7 +80,7 @@ def search_grid(
 def _fit_ridge(values: NDArray[Any], design: Design, split: Split, raw_ranking: bool) -> _Fit:
     """The held-out labels are cut away here, before anything is fitted."""
     ranked, known = rank_features(values, split.nuisance, raw_ranking).values, design.targets[~split.test]
-    balanced, shares = known / split.priors, sample_shares(known)
+    balanced, shares = known * (split.learnable / split.priors), sample_shares(known)
     summaries = []
     for rotation in rotations_by_share(ranked[~split.test]):
         coordinates = (ranked[:, : len(rotation)] @ rotation).astype(np.float32)
@@ -160,7 +163,7 @@ def _final_term(
     top = slice(len(rotation))
     targets = design.targets[..., :1]
     rotated, midpoints = ridge_fit(
-        ranked[:, top] @ rotation, targets / everything.priors[:, :1], sample_shares(targets)
+        ranked[:, top] @ rotation, targets * (everything.learnable / everything.priors)[:, :1], sample_shares(targets)
     )
     weights = np.zeros((len(order), len(design.classes)))
     weights[order[top]] = rotation @ rotated[penalty, ..., 0] / spread[top, None]
