@@ -18,7 +18,10 @@ Command = Callable[..., None]
 
 
 def make_app(summary: str) -> typer.Typer:
-    return typer.Typer(help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    # Plain help, because the boxed one cuts long flags short in a terminal of 80 columns.
+    return typer.Typer(
+        help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
 
 
 def command(app: typer.Typer, name: str, without: Sequence[str] = ()) -> Callable[[Command], Command]:
