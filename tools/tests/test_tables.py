@@ -99,3 +99,10 @@ def test_another_cell_of_the_column_settles_a_decimal_comma(tmp_path):
     assert first.number("onset") == 12.345
     with pytest.raises(UserError, match="could be 1200 or"):
         first.number("count")
+
+
+def test_a_required_column_may_have_several_names(tmp_path):
+    (tmp_path / "t.csv").write_text("Subject,age\nann,30\n")
+    assert read_table(tmp_path / "t.csv", [("id", "subject"), "age"])[0]["subject"] == "ann"
+    with pytest.raises(UserError, match="columns id or name, age"):
+        read_table(tmp_path / "t.csv", [("id", "name"), "age"])

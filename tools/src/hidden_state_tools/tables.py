@@ -62,21 +62,23 @@ class Row:
         return path
 
 
-def read_table(path: Path, required: Sequence[str], role: str = "table") -> list[Row]:
-    """Read the rows under the first line that names every `required` column.
+def read_table(path: Path, required: Sequence[str | tuple[str, ...]], role: str = "table") -> list[Row]:
+    """Read the rows under the first line that names every `required` column, or of a tuple any one.
 
     That line also settles the separator. Column names are matched in lower case, with spaces as
     underscores. Titles above the header, empty rows and repeats of the header are passed over.
     """
     text = read_text(path, role)
+    choices = [(names,) if isinstance(names, str) else names for names in required]
     for separator in _SEPARATORS:
         # Leniently, since quotes look misplaced under a wrong separator; the rows are then read strictly.
         for line, cells in islice(_records(path, text, separator, strict=False), _MOST_ROWS_ABOVE_HEADER):
             header = _column_names(cells)
-            if set(required) <= set(header):
+            if all(set(names) & set(header) for names in choices):
                 return _rows(path, header, _records(path, text, separator, strict=True, after=line))
+    wanted = ", ".join(map(" or ".join, choices))
     raise UserError(
-        f"The {role} {path} has no header row with the columns {', '.join(required)}. Add one, and save "
+        f"The {role} {path} has no header row with the columns {wanted}. Add one, and save "
         "the table as CSV with commas, semicolons or tabs."
     )
 
@@ -95,8 +97,13 @@ def _records(path: Path, text: str, separator: str, strict: bool, after: int = 0
             raise UserError(f"{path}, line {start}: {error}. Check the quotation marks there.") from None
 
 
+def column_name(text: str) -> str:
+    """As a `Row` spells it."""
+    return "_".join(text.casefold().split())
+
+
 def _column_names(cells: Sequence[str]) -> list[str]:
-    return ["_".join(cell.casefold().split()) for cell in cells]
+    return list(map(column_name, cells))
 
 
 def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:

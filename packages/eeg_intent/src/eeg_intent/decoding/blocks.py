@@ -23,10 +23,13 @@ class BlockKey(NamedTuple):
     period: int = -1
 
 
+def bands_of(family: xr.DataArray) -> list[str]:
+    return family["band"].values.tolist() if "band" in family.dims else [BROADBAND]
+
+
 def block_keys(features: xr.Dataset, families: Sequence[str], periods: Sequence[int]) -> Iterator[BlockKey]:
     for family in families:
-        bands = features["band"].values.tolist() if "band" in features[family].dims else [BROADBAND]
-        yield from (BlockKey(family, band, period) for band in bands for period in periods)
+        yield from (BlockKey(family, band, period) for band in bands_of(features[family]) for period in periods)
 
 
 def block_values(features: xr.Dataset, key: BlockKey, groups: NDArray[Any] | None) -> NDArray[np.float32]:

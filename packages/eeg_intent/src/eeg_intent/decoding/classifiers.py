@@ -1,6 +1,7 @@
 """The classifiers of the paper's graph features. All treat the classes as equally common."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
+
+from eeg_intent.decoding.ranking import rotations_by_share
 
 RIDGE = "ridge"
 # In units of the mean eigenvalue, strongest first: a tie goes to the simpler model.
@@ -28,6 +31,20 @@ def ridge_fit(training: NDArray[Any], targets: NDArray[Any], shares: NDArray[Any
     # With as many axes as samples, the middle between the class means is mostly the noise of the rarer class.
     middles = training.T @ shares * (2 * axes < samples)
     return weights, np.einsum("al,pacl->pcl", middles, weights)
+
+
+def paper_scores_by_share(
+    ranked: NDArray[Any], labellings: NDArray[Any], test: NDArray[np.bool_], names: Sequence[str], seed: int
+) -> NDArray[np.float32]:
+    """Classifiers x shares x labellings x test samples x classes. `ranked` is centred on the training samples."""
+    by_share = [ranked[:, : len(rotation)] @ rotation for rotation in rotations_by_share(ranked[~test])]
+    known, classes = labellings[~test].T, labellings.max() + 1
+    return np.array(
+        [
+            [[paper_scores(name, own[~test], labels, own[test], classes, seed) for labels in known] for own in by_share]
+            for name in names
+        ]
+    )
 
 
 def paper_scores(

@@ -61,6 +61,12 @@ class Design:
         return self.samples.groups(self.centring)
 
     @cached_property
+    def units(self) -> NDArray[np.int64]:
+        """Each sample's independent unit: its subject, or its run if subjects are too few."""
+        subjects, runs, _ = self.samples
+        return codes(subjects) if len(set(subjects)) >= FEWEST_SUBJECTS else codes(subjects, runs)
+
+    @cached_property
     def fold_of(self) -> NDArray[np.int64]:
         return np.array([np.isin(self.part_of, fold) for fold in self.folds]).argmax(axis=0)
 
@@ -93,9 +99,14 @@ class Design:
     def splits(self) -> dict[tuple[int, ...], Split]:
         """Every fold, alone and with each other part. The model without parts a and b serves the folds of both."""
         inner = (tuple(sorted({*fold, part})) for fold in self.folds for part in range(self.part_of.max() + 1))
-        return {parts: self.split(parts) for parts in dict.fromkeys([*self.folds, *inner])}
+        return {parts: self._split(parts) for parts in dict.fromkeys([*self.folds, *inner])}
 
-    def split(self, parts: tuple[int, ...] = ()) -> Split:
+    @cached_property
+    def whole(self) -> Split:
+        """Nothing is held out."""
+        return self._split(())
+
+    def _split(self, parts: tuple[int, ...]) -> Split:
         test = np.isin(self.part_of, parts)
         trials = self.samples.trials
         counts: CountRange = (int(trials[~test].min()), int(trials[~test].max())) if self.counts_could_tell else None
@@ -118,6 +129,11 @@ def labels_in(groups: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.bool_]:
     return present
 
 
+def has_one_label(groups: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each group."""
+    return labels_in(groups, labels).sum(axis=1) == 1
+
+
 def make_design(
     samples: SampleInfo,
     names: NDArray[Any],
@@ -131,7 +147,7 @@ def make_design(
     generator = np.random.default_rng(seed)
     classes, labels = np.unique(names, return_inverse=True)
     subjects, runs = codes(samples.subjects), codes(samples.subjects, samples.runs)
-    between = bool((labels_in(subjects, labels).sum(axis=1) == 1).all())
+    between = bool(has_one_label(subjects, labels).all())
     centring: Centring = "subject" if centre and not between else "none"
     if held_out == "subject":
         part_of = _subject_parts(subjects, labels, folds, generator)
@@ -141,7 +157,7 @@ def make_design(
     else:
         part_of, fold_parts = _run_parts(subjects, runs, labels, folds)
         # A subject's mean would tie the held-out run to the training runs.
-        centring = "run" if centre and (labels_in(runs, labels).sum(axis=1) > 1).all() else "none"
+        centring = "run" if centre and not has_one_label(runs, labels).any() else "none"
     labellings = shuffled_labellings(labels, subjects, runs, permutations, generator)
     design = Design(samples, classes.tolist(), labellings, between, held_out, part_of, fold_parts, centring)
     for split in design.splits.values():
@@ -164,7 +180,7 @@ def shuffled_labellings(
     """
     units, strata = np.arange(len(labels)), runs
     for level, above in ((runs, subjects), (subjects, 0 * subjects)):
-        if (labels_in(level, labels).sum(axis=1) == 1).all():
+        if has_one_label(level, labels).all():
             units, strata = level, above
     firsts = np.unique(units, return_index=True)[1]
     shuffled = np.tile(labels[firsts], (count, 1))
@@ -191,8 +207,7 @@ def _run_parts(
 ) -> tuple[NDArray[Any], list[tuple[int, ...]]]:
     """Fold k holds every subject's k-th run, or the k-th of each class where a run has one class."""
     firsts = np.unique(runs, return_index=True)[1]
-    present = labels_in(runs, labels)
-    kinds = codes(subjects[firsts], np.where(present.sum(axis=1) == 1, labels[firsts], -1))
+    kinds = codes(subjects[firsts], np.where(has_one_label(runs, labels), labels[firsts], -1))
     fold_of = (_position_within(kinds) % folds)[runs]
     if fold_of.max() == 0:
         raise UserError(

@@ -79,7 +79,7 @@ def _fit_block(key: BlockKey, values: NDArray[np.float32], design: Design) -> _B
         balanced = (held_out[fold] - midpoint) / split.priors
         scores[split.test], alone[split.test] = balanced * weight, balanced[..., 0]
 
-    everything = design.split()
+    everything = design.whole
     standard, spread = _standardised(values, everything)
     weight, midpoint = _calibrate(unweighted[..., :1], design.targets[..., :1])
     scale = weight * (everything.learnable / everything.priors)[:, 0]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eeg_intent.decoding.blocks import GRAPH, BlockKey
-from eeg_intent.decoding.classifiers import RIDGE, RIDGE_PENALTIES, paper_scores, ridge_fit
+from eeg_intent.decoding.classifiers import RIDGE, RIDGE_PENALTIES, paper_scores_by_share, ridge_fit
 from eeg_intent.decoding.design import Design, Split
 from eeg_intent.decoding.linear_model import Term
 from eeg_intent.decoding.nuisance import Nuisance, centre_within
@@ -98,17 +98,9 @@ def _fit_classifiers(
     values: NDArray[Any], labels: NDArray[Any], nuisance: Nuisance, raw_ranking: bool, names: Sequence[str], seed: int
 ) -> dict[str, NDArray[np.float32]]:
     """For each, shares x held-out samples x classes x 1."""
-    ranked, training = rank_features(values, nuisance, raw_ranking).values, nuisance.training
-    by_share = [ranked[:, : len(rotation)] @ rotation for rotation in rotations_by_share(ranked[training])]
-    return {
-        name: np.array(
-            [
-                paper_scores(name, own[training], labels[training], own[~training], labels.max() + 1, seed)
-                for own in by_share
-            ]
-        )[..., None]
-        for name in names
-    }
+    ranked = rank_features(values, nuisance, raw_ranking).values
+    scores = paper_scores_by_share(ranked, labels[:, None], ~nuisance.training, names, seed)
+    return dict(zip(names, np.moveaxis(scores, 2, -1), strict=True))
 
 
 def _summary(scores: NDArray[np.float32], design: Design, split: Split) -> _Fit:
@@ -157,7 +149,7 @@ def _nested_score(fits: Mapping[tuple[int, ...], Sequence[_Fit]], design: Design
 def _final_term(
     key: BlockKey, values: NDArray[Any], design: Design, raw_ranking: bool, share: int, penalty: int
 ) -> Term:
-    everything = design.split()
+    everything = design.whole
     ranked, order, spread = rank_features(values, everything.nuisance, raw_ranking)
     rotation = next(islice(rotations_by_share(ranked), share, None))
     top = slice(len(rotation))

@@ -7,12 +7,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from eeg_intent.decoding.design import SampleInfo, codes, labels_in
+from eeg_intent.decoding.design import SampleInfo, codes, has_one_label
 from eeg_intent.recordings.spelling import plain_subject, usual_spellings
 from eeg_intent.settings import ClassifySettings
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, unknown_name
-from hidden_state_tools.tables import read_table
+from hidden_state_tools.tables import column_name, read_table
 
 MOST_CLASSES = 50
 
@@ -36,7 +36,7 @@ def labelled_features(
             raise UserError(f"{settings.groups} labels none of the subjects, whose names are such as '{subjects[0]}'.")
         notes += [f"{subject} has no label in {settings.groups.name}" for subject in np.unique(subjects[~usable])]
     elif settings.centre:
-        several = labels_in(codes(subjects), codes(names)).sum(axis=1) > 1
+        several = ~has_one_label(codes(subjects), codes(names))
         if several.any():
             usable = several[codes(subjects)]
             notes += [
@@ -60,13 +60,7 @@ def _check_classes(classes: NDArray[Any], settings: ClassifySettings) -> None:
 
 
 def _read_groups(path: Path, column: str) -> dict[str, str]:
-    column = "_".join(column.casefold().split())
-    try:
-        rows = read_table(path, ("participant_id",), "table of groups")
-    except UserError as error:
-        if "no header row" not in str(error):
-            raise
-        rows = read_table(path, ("subject",), "table of groups")
+    rows, column = read_table(path, [("participant_id", "subject")], "table of groups"), column_name(column)
     if column not in (columns := {name for row in rows for name in row.cells if name}):
         raise unknown_name("--group-column", column, columns, where=f"for {path}")
     group_of: dict[str, str] = {}

@@ -48,7 +48,7 @@ class LinearModel:
             {term.key: term.weights for term in terms},
             sum((term.offsets for term in terms), np.zeros((1, len(design.classes)))),
             design.centring,
-            design.split().nuisance.counts if terms else None,
+            design.whole.nuisance.counts if terms else None,
             _sharpness(validated.held_out, design.labels),
             validated.accuracy,
             validated.p_value or 1.0,

@@ -13,14 +13,14 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from eeg_intent.decoding.classifiers import paper_scores
+from eeg_intent.decoding.classifiers import paper_scores_by_share
 from eeg_intent.decoding.design import Design, SampleInfo
 from eeg_intent.decoding.graph_grid import ModelScore
 from eeg_intent.decoding.nuisance import Nuisance, centre_within
-from eeg_intent.decoding.ranking import SHARES, rank_features, rotations_by_share
+from eeg_intent.decoding.ranking import SHARES, rank_features
 from eeg_intent.decoding.scores import Score, balanced_accuracy, confusion_of, labelling_accuracies, score
 from eeg_intent.settings import ClassifySettings
-from hidden_state_tools.console import progress
+from hidden_state_tools.console import track
 from hidden_state_tools.metrics import per_class_accuracy
 
 
@@ -50,17 +50,19 @@ def paper_scheme(
         ).values
         for own in by_band.values()
     ]
-    cases = list(product(range(len(bands)), np.unique(fold_of)))
+    cases = list(product(range(len(bands)), (fold_of == fold for fold in np.unique(fold_of))))
     fitted = joblib.Parallel(jobs, return_as="generator")(
-        joblib.delayed(_fit)(ranked[band], twins.labellings, fold_of == fold, names, settings.seed)
-        for band, fold in cases
+        joblib.delayed(paper_scores_by_share)(
+            ranked[band] - ranked[band][~test].mean(axis=0), twins.labellings, test, names, settings.seed
+        )
+        for band, test in cases
     )
     shape = len(names), len(bands), len(SHARES), twins.labellings.shape[1], samples, len(design.classes)
     scores = np.empty(shape, np.float32)
-    with progress("The paper's grid, for true and meaningless labels", len(cases)) as report:
-        for done, ((band, fold), own) in enumerate(zip(cases, fitted, strict=True), start=1):
-            scores[:, band][..., fold_of == fold, :] = own
-            report(done)
+    for (band, test), own in zip(
+        track(cases, "The paper's grid, for true and meaningless labels"), fitted, strict=True
+    ):
+        scores[:, band][..., test, :] = own
 
     predicted = scores.argmax(axis=-1).reshape(-1, *shape[3:5])
     accuracies = np.array([labelling_accuracies(own.T, twins.labellings) for own in predicted]).reshape(shape[:4])
@@ -77,21 +79,4 @@ def paper_scheme(
     winner = max(models, key=lambda name: models[name].accuracy)
     return PaperResult(
         replace(models[winner], shuffled=accuracies.max(axis=(0, 1, 2))[1:]), winner, models, twins.labels
-    )
-
-
-def _fit(
-    ranked: NDArray[Any], labellings: NDArray[Any], test: NDArray[np.bool_], names: Sequence[str], seed: int
-) -> NDArray[Any]:
-    """Classifiers x shares x labellings x test samples x classes."""
-    centred, classes = ranked - ranked[~test].mean(axis=0), labellings.max() + 1
-    by_share = [centred[:, : len(rotation)] @ rotation for rotation in rotations_by_share(centred[~test])]
-    return np.array(
-        [
-            [
-                [paper_scores(name, own[~test], labels, own[test], classes, seed) for labels in labellings[~test].T]
-                for own in by_share
-            ]
-            for name in names
-        ]
     )

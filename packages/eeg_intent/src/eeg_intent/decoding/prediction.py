@@ -8,13 +8,14 @@ import xarray as xr
 
 from eeg_intent.decoding.labels import sample_info
 from eeg_intent.decoding.linear_model import LinearModel
+from eeg_intent.decoding.scores import SIGNIFICANT
 from eeg_intent.decoding.store import Trained
 from hidden_state_tools.console import log
 
 UNDECIDED = "undecided"
-_SIGNIFICANT = 0.05
 # A group's mean stands in for the subject's baseline only if no condition is rarer than this, against training.
 _LEAST_RELATIVE_SHARE = 0.5
+# Of the fewest trials in a training sample. Below it, their bias misleads a model without centring.
 _LEAST_RELATIVE_TRIALS = 0.75
 
 
@@ -67,7 +68,7 @@ def _predict_group(features: xr.Dataset, trained: Trained, all_conditions: bool)
 def _doubt(model: LinearModel, trials: int, fewest_in_training: int) -> str:
     """Why the model's answer would not be worth having. Empty if it is."""
     # With very few subjects or shuffles no p-value can be small, and the interval must speak.
-    if model.p_value > _SIGNIFICANT and model.lowest_accuracy <= 1 / len(model.classes):
+    if model.p_value > SIGNIFICANT and model.lowest_accuracy <= 1 / len(model.classes):
         return f"the model did not beat meaningless labels (p = {model.p_value:.2g})"
     if model.centring == "none" and trials < _LEAST_RELATIVE_TRIALS * fewest_in_training:
         return (

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eeg_intent.decoding.design import FEWEST_SUBJECTS, Design, codes
+from eeg_intent.decoding.design import Design
 from hidden_state_tools.intervals import bootstrap_interval, permutation_p_value, proportion_interval
 from hidden_state_tools.metrics import per_class_accuracy
+
+SIGNIFICANT = 0.05
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,7 @@ def labelling_accuracies(predicted: NDArray[Any], labellings: NDArray[Any]) -> N
 
 def score(design: Design, held_out: NDArray[Any], predicted: NDArray[Any] | None = None) -> Score:
     """`held_out` is for the true labels. `predicted`, samples x labellings, adds the shuffles."""
-    subjects, runs, _ = design.samples
-    units = codes(subjects) if len(set(subjects)) >= FEWEST_SUBJECTS else codes(subjects, runs)
+    units = design.units
     by_unit = np.zeros((units.max() + 1, len(design.classes), len(design.classes)), int)
     np.add.at(by_unit, (units, design.labels, held_out.argmax(axis=1)), 1)
     confusion = by_unit.sum(axis=0)

@@ -22,7 +22,7 @@ def load_connectivity(
     Each band stands at its middle frequency, and the attribute `bands` names them. As in mne-connectivity's own
     results, the lower triangle holds the values.
     """
-    weights, features = _weights(Path(folder), subject, condition, estimator)
+    weights, features = _weights(Path(folder), subject, condition, estimator=estimator)
     bands = sorted(weights["band"].values.tolist(), key=lambda band: sum(BANDS[band]))
     names = features["site"].values.tolist()
     data = weights.sel(band=bands).transpose("sample", "edge", "band", "window").values
@@ -54,8 +54,8 @@ def load_graph(
 
     Edges have a `weight`, and for path searches a `length` of 1 / weight. Nodes have `x`, `y` and `z` in mm.
     """
-    weights, features = _weights(Path(folder), subject, condition, estimator)
-    chosen = weights.sel(band=_known("band", band, weights["band"]), window=slice(tmin, tmax))
+    weights, features = _weights(Path(folder), subject, condition, estimator=estimator, band=band)
+    chosen = weights.sel(window=slice(tmin, tmax))
     if not chosen.sizes["window"]:
         seconds = weights["window"].values
         raise UserError(
@@ -72,16 +72,15 @@ def load_graph(
     return graph
 
 
-def _weights(folder: Path, subject: str, condition: str, estimator: str) -> tuple[xr.DataArray, xr.Dataset]:
+def _weights(folder: Path, subject: str, condition: str, **selection: str) -> tuple[xr.DataArray, xr.Dataset]:
     features = load_coordinates(folder)
-    estimator = _known("estimator", estimator, features["estimator"])
-    weights = read_weights(folder, features, _known("subject", subject, features["subject"]), estimator=estimator)
-    return weights[
-        weights["condition"].values == _known(f"condition of {subject}", condition, weights["condition"])
-    ], features
+    for axis, name in (selection | {"subject": subject}).items():
+        require_known(axis, name, features[axis])
+    weights = read_weights(folder, features, subject, **selection)
+    require_known(f"condition of {subject}", condition, weights["condition"])
+    return weights[weights["condition"].values == condition], features
 
 
-def _known(kind: str, name: str, choices: xr.DataArray) -> str:
+def require_known(kind: str, name: str, choices: xr.DataArray) -> None:
     if name not in choices.values:
         raise unknown_name(kind, name, choices.values.tolist())
-    return name

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from pyriemann.geometry.base import invsqrtm
 from scipy.ndimage import uniform_filter1d
 
-from eeg_intent.decoding.blocks import BROADBAND
-from eeg_intent.decoding.design import FEWEST_SUBJECTS, Design, codes, shuffled_labellings
+from eeg_intent.decoding.blocks import bands_of
+from eeg_intent.decoding.design import Design, codes, shuffled_labellings
 from eeg_intent.decoding.nuisance import Nuisance, centre_within, nuisance_terms
+from eeg_intent.decoding.scores import SIGNIFICANT
 from eeg_intent.decoding.tangent import shrunk
 from eeg_intent.findings.contrasts import half_height_run, standing_out
 from eeg_intent.findings.localisation import fit_dipoles, peaks
 from hidden_state_tools.intervals import permutation_p_value
 
-SIGNIFICANT = 0.05
 _MEASURES = {"coupling": ("strength", "window"), "power": ("power", "period"), "evoked": ("evoked", "time")}
 _MOST_PERMUTATIONS = 1000
 _COUPLING_SECONDS = 0.25  # Short windows are noisy, and are averaged over this long.
@@ -63,7 +63,7 @@ def _search(features: xr.Dataset, measure: str, start: float, cells: _Cells, cla
     name, axis = _MEASURES[measure]
     if not (late := features[axis].values > start).any():
         return
-    bands = features["band"].values.tolist() if "band" in features[name].dims else [BROADBAND]
+    bands = bands_of(features[name])
     edges = _edges(features, axis)[late]
     maps = cells.of(features[name].values[..., late, :]).reshape(len(cells.means), len(bands), len(edges), -1)
     if measure == "coupling":
@@ -106,15 +106,14 @@ def _edges(features: xr.Dataset, axis: str) -> NDArray[np.float64]:
 
 
 def _cells(design: Design, seed: int) -> _Cells:
-    subjects, runs, trials = design.samples
-    units = codes(subjects) if len(set(subjects)) >= FEWEST_SUBJECTS else codes(subjects, runs)
+    (subjects, _, trials), units = design.samples, design.units
     cell_of = codes(units, design.labels)
     firsts = np.unique(cell_of, return_index=True)[1]
     members = (cell_of == np.arange(len(firsts))[:, None]).astype(np.float32)
     owners, count = codes(subjects)[firsts], min(design.labellings.shape[1] - 1, _MOST_PERMUTATIONS)
     labellings = shuffled_labellings(design.labels[firsts], owners, units[firsts], count, np.random.default_rng(seed))
     groups = None if design.between_subjects else owners
-    terms = nuisance_terms(trials[firsts], design.split().nuisance.counts, groups)
+    terms = nuisance_terms(trials[firsts], design.whole.nuisance.counts, groups)
     return _Cells(
         members / members.sum(axis=1, keepdims=True), labellings, groups, Nuisance(terms, np.ones(len(firsts), bool))
     )

@@ -7,7 +7,7 @@ import mne
 import numpy as np
 from numpy.typing import NDArray
 
-from eeg_intent.recordings.electrodes import Directions
+from eeg_intent.recordings.electrodes import HEAD_RADIUS_METRES, Directions
 
 FLAT_VOLTS = 1e-8
 # In units of the median channel's amplitude. Blinks are that large too, but neighbours share them.
@@ -35,6 +35,6 @@ def fill_in(raw: mne.io.BaseRaw, bad: Sequence[str], directions: Directions) -> 
         raw[name] = raw.get_data(beside[:2]).mean(axis=0)
     raw.info["bads"] = [name for name in bad if name in directions]
     if raw.info["bads"]:
-        positions = {name: 0.095 * directions[name] for name in scalp if name in directions}
+        positions = {name: HEAD_RADIUS_METRES * directions[name] for name in scalp if name in directions}
         raw.set_montage(mne.channels.make_dig_montage(positions, coord_frame="head"), on_missing="ignore")
         raw.interpolate_bads(origin=(0, 0, 0), exclude=unplaced)

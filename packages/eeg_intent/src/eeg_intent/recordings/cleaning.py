@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eeg_intent.recordings.bad_channels import FLAT_VOLTS, fill_in, noisy_channels
-from eeg_intent.recordings.formats import open_recording, reading
+from eeg_intent.recordings.formats import open_recording
 from eeg_intent.recordings.ocular import eye_signals, regress_eyes
 from eeg_intent.recordings.reading import Header
 from eeg_intent.recordings.resampling import to_analysis_rate
@@ -72,8 +72,7 @@ def _mastoids(header: Header) -> list[str]:
 def _load(header: Header, channels: set[str]) -> mne.io.BaseRaw:
     """At the analysis rate, under standard names, with the stretches that are marked bad."""
     scalp = {old: new for old, new in header.scalp.items() if new in channels}
-    with reading(header.path):
-        signals = to_analysis_rate(open_recording(header.path).raw.get_data([*scalp, *header.ocular]), header.sfreq)
+    signals = to_analysis_rate(open_recording(header.path).raw.get_data([*scalp, *header.ocular]), header.sfreq)
     kinds = ["eeg"] * len(scalp) + ["eog"] * len(header.ocular)
     raw = mne.io.RawArray(signals, mne.create_info([*scalp.values(), *header.ocular], ANALYSIS_RATE, kinds))
     onsets, durations = np.reshape(header.bad_spans, (-1, 2)).T

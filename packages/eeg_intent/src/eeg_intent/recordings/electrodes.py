@@ -15,6 +15,7 @@ from hidden_state_tools.errors import unknown_name
 
 Directions = Mapping[str, NDArray[np.float64]]
 
+HEAD_RADIUS_METRES = 0.095  # For where a direction must become a position.
 # Further from every 10-05 position, an electrode is on the face or neck, which the head model does not cover.
 _NEAR_DEGREES = 15.0
 

@@ -154,7 +154,7 @@ def _class_changes(
         read_weights(folder, features, own, estimator="wpli", band=band, window=window).mean("window").values
         for own in dict.fromkeys(subjects)
     ]
-    weights = design.split().nuisance.remove(centre_within(np.concatenate(by_subject), design.groups))
+    weights = design.whole.nuisance.remove(centre_within(np.concatenate(by_subject), design.groups))
     means = np.array([weights[design.labels == label].mean(axis=0) for label in range(len(design.classes))])
     return means - (means.sum(axis=0) - means) / (len(means) - 1)
 

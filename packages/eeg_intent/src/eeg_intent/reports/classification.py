@@ -9,8 +9,8 @@ import xarray as xr
 
 from eeg_intent.decoding.ranking import SHARES
 from eeg_intent.decoding.result import Decoding
-from eeg_intent.decoding.scores import Score
-from eeg_intent.findings.search import SIGNIFICANT, Finding
+from eeg_intent.decoding.scores import SIGNIFICANT, Score
+from eeg_intent.findings.search import Finding
 from eeg_intent.reports.accuracy_figures import draw_band_confusions, draw_block_accuracies, draw_curves
 from eeg_intent.reports.brain_figures import describe_findings
 from eeg_intent.reports.extraction import data_title, describe_trials

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eeg_intent.recordings.channels import channel_key
-from eeg_intent.recordings.electrodes import Directions
+from eeg_intent.recordings.electrodes import HEAD_RADIUS_METRES, Directions
 from eeg_intent.settings import FEWEST_SOURCE_CHANNELS, ExtractSettings
 from eeg_intent.sources.head import HeadModel, paper_cap_head, template_head
 from eeg_intent.sources.lab_model import label_files, read_lab_model
@@ -21,7 +21,6 @@ from hidden_state_tools.files import checksum, digest
 # Covariances are taken between this many mixtures of the nodes. 84 regions hold fewer independent signals than that
 # once a cap is sparse, and half a second of a trial cannot fill a larger matrix.
 MODES = 24
-_HEAD_RADIUS_METRES = 0.095
 
 
 class Nodes(ABC):
@@ -51,7 +50,7 @@ class Electrodes(Nodes):
     def __init__(self, channels: Sequence[str], directions: Directions) -> None:
         self.names = self.channels = sorted(channels)
         unknown = np.full(3, np.nan)
-        self.positions = _HEAD_RADIUS_METRES * np.array([directions.get(name, unknown) for name in self.names])
+        self.positions = HEAD_RADIUS_METRES * np.array([directions.get(name, unknown) for name in self.names])
 
     def operator(self, channels: Sequence[str]) -> None:
         return None

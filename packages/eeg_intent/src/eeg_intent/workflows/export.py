@@ -10,12 +10,12 @@ import networkx as nx
 import numpy as np
 import xarray as xr
 
-from eeg_intent.features.interchange import load_connectivity, load_graph
-from eeg_intent.features.store import FEATURES_FORMAT, load_features, require_weights
+from eeg_intent.features.interchange import load_connectivity, load_graph, require_known
+from eeg_intent.features.store import FEATURES_FORMAT, load_coordinates, load_features, require_weights
 from eeg_intent.features.tables import write_tidy_table
 from eeg_intent.settings import ExportSettings
 from hidden_state_tools.console import track
-from hidden_state_tools.errors import UserError, unknown_name
+from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import atomic, digest
 from hidden_state_tools.runs import RunFormat
 
@@ -25,7 +25,7 @@ EXPORT_FORMAT = RunFormat("eeg-intent export", 1, ("eeg-intent", "mne-connectivi
 def export(features: Path | str, out: Path | str, settings: ExportSettings | None = None) -> list[Path]:
     """Write the features of the folder that `extract` wrote in other programs' formats. Returns the files."""
     settings, folder, out = settings or ExportSettings(), Path(features), Path(out)
-    dataset = _selected(load_features(folder), settings)
+    dataset = _selected(load_features(folder) if settings.to == "csv" else load_coordinates(folder), settings)
     if settings.to != "csv":
         require_weights(folder, dataset)
     writers = dict(_writers(folder, dataset, settings))
@@ -41,8 +41,8 @@ def export(features: Path | str, out: Path | str, settings: ExportSettings | Non
 def _selected(features: xr.Dataset, settings: ExportSettings) -> xr.Dataset:
     chosen = np.ones(features.sizes["sample"], bool)
     for kind, names in (("subject", settings.subject), ("condition", settings.condition)):
-        for name in set(names) - set(features[kind].values):
-            raise unknown_name(kind, name, features[kind].values.tolist())
+        for name in names:
+            require_known(kind, name, features[kind])
         chosen &= np.isin(features[kind].values, names or features[kind].values)
     if not chosen.any():
         raise UserError("Those subjects have no sample of those conditions.")
