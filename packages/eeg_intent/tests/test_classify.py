@@ -183,6 +183,7 @@ def test_a_new_subject_is_predicted_whatever_the_events_are_called(planted, run_
     table = pd.read_csv(tmp_path / "out/results.csv")
     assert table["predicted"].tolist() == table["event"].tolist() == list(PLANTED)
     assert 0.5 < table["p(drink)"][0] < 0.99
+    assert "simulated EEG" in (tmp_path / "out/report.html").read_text()
 
     swapped = PredictSettings(event=["drink=move", "move=drink", "touch"])
     assert [own.predicted for own in predict(tmp_path / "model", planted / "new", settings=swapped)] == [

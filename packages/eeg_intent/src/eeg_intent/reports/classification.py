@@ -111,7 +111,7 @@ def write_report(
     settings: ClassifySettings,
 ) -> None:
     classes, design = decoding.classes, decoding.design
-    report = Report(folder, f"eeg-intent: decoding {', '.join(classes)} from {data_title(features)}")
+    report = Report(folder, f"eeg-intent: decoding {', '.join(classes)} from {data_title(features['simulated'])}")
     _describe_result(report, decoding)
     for text in [*cautions(decoding), *(f"Left out: {note}." for note in notes)]:
         report.paragraph(text)
@@ -154,7 +154,12 @@ def _describe_result(report: Report, decoding: Decoding) -> None:
     report.table(decoding.table())
     report.paragraph(
         f"Validation: {decoding.scheme}. Accuracy is the mean over classes, and intervals come from resampling "
-        "subjects. The first row is the result: picking the best row would be a choice made on the test data."
+        "subjects."
+        + (
+            ""
+            if decoding.leaks
+            else " The first row is the result: picking the best would be a choice on the test data."
+        )
     )
     if design.centring != "none":
         report.paragraph(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from eeg_intent.features.study import Study
 from eeg_intent.reports.time_courses import draw_time_courses
@@ -14,14 +15,14 @@ from eeg_intent.sources.sloreta import cross_talk
 from hidden_state_tools.report import Report
 
 
-def data_title(features: xr.Dataset) -> str:
-    return "simulated EEG" if features["simulated"].any() else "EEG"
+def data_title(simulated: ArrayLike) -> str:
+    return "simulated EEG" if np.any(simulated) else "EEG"
 
 
 def write_extraction_report(
     folder: Path, features: xr.Dataset, study: Study, notes: Mapping[str, Sequence[str]], settings: Mapping[str, Any]
 ) -> None:
-    report = Report(folder, f"eeg-intent: network features of {data_title(features)}")
+    report = Report(folder, f"eeg-intent: network features of {data_title(features['simulated'])}")
     if study.problems:
         report.heading("Left out")
         for problem in study.problems:

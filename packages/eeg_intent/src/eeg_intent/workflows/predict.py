@@ -11,6 +11,7 @@ from eeg_intent.decoding.store import Trained, read_models
 from eeg_intent.features.computing import compute_study
 from eeg_intent.features.study import FREE_SETTINGS, Study, plan_study
 from eeg_intent.recordings.discovery import Inputs
+from eeg_intent.reports.extraction import data_title
 from eeg_intent.settings import ExtractSettings, PredictSettings
 from hidden_state_tools.report import Report
 from hidden_state_tools.runs import RunFormat
@@ -37,15 +38,15 @@ def predict(
         fixed = study.settings.model_dump(exclude={*FREE_SETTINGS, "event"}) | {"model": Path(model).resolve()}
         with PREDICTION_FORMAT.open(Path(out), fixed, inputs=study.checksums()):
             predictions = _predict(study, Path(out), trained, settings)
-            _write(Path(out), predictions, trained)
+            _write(Path(out), predictions, trained, any(source.header.simulated for source in study.sources()))
     study.report_problems(f"The others' predictions are in {out}. " if out else "")
     return predictions
 
 
-def _write(folder: Path, predictions: Sequence[Prediction], trained: Trained) -> None:
+def _write(folder: Path, predictions: Sequence[Prediction], trained: Trained, simulated: bool) -> None:
     rows = [prediction.row() for prediction in predictions]
     write_table(folder / "results.csv", rows)
-    report = Report(folder, "eeg-intent: predictions")
+    report = Report(folder, f"eeg-intent: predictions for {data_title(simulated)}")
     for model in trained.models:
         report.paragraph(
             f"The model {'without' if model.centring == 'none' else 'with'} centring had a held-out accuracy of "
