@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
@@ -14,6 +15,7 @@ from hidden_state_tools.errors import UserError
 from hidden_state_tools.settings import Settings
 
 Out = Annotated[Path, typer.Option(help="Folder for the results. The same command resumes in it.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 Command = Callable[..., None]
 
 
@@ -82,6 +84,10 @@ def _flag(field: FieldInfo) -> Any:
         default = ", ".join(map(str, default))
     shown = False if default in (None, "") else str(default)
     return Annotated[kind | None, typer.Option(help=field.description, show_default=shown)]
+
+
+def print_json(content: Any) -> None:
+    typer.echo(json.dumps(content, indent=2))
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:

@@ -1,8 +1,7 @@
 """The eeg-intent command."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,7 +14,7 @@ from eeg_intent.settings import (
     PredictSettings,
     SimulateSettings,
 )
-from hidden_state_tools.commands import Out, command, make_app, print_table
+from hidden_state_tools.commands import AsJson, Out, command, make_app, print_json, print_table
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 
@@ -23,7 +22,6 @@ app = make_app("From EEG recordings to brain-network features and intentions.")
 
 Inputs = Annotated[list[Path], typer.Argument(help="Recordings, folders of them, a BIDS root, or manifests.")]
 Features = Annotated[Path, typer.Argument(metavar="FEATURES", help="The --out folder of extract.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 
 
 @command(app, "inspect")
@@ -32,7 +30,7 @@ def inspect(inputs: Inputs, as_json: AsJson = False, *, settings: InputSettings)
     inspections = eeg_intent.inspect(inputs, settings)
     problems = [own.problem for own in inspections if own.problem]
     if as_json:
-        _print_json([vars(own) for own in inspections])
+        print_json([vars(own) for own in inspections])
     elif len(problems) < len(inspections):
         print_table(
             [
@@ -84,7 +82,7 @@ def predict(
 ) -> None:
     """Apply a fitted pipeline to new recordings."""
     rows = [prediction.row() for prediction in eeg_intent.predict(model, inputs, out, settings)]
-    (_print_json if as_json else print_table)(rows)
+    (print_json if as_json else print_table)(rows)
 
 
 @command(app, "export")
@@ -97,7 +95,3 @@ def export(folder: Features, out: Out, settings: ExportSettings) -> None:
 def simulate(out: Out, settings: SimulateSettings) -> None:
     """Write a simulated study of the paper's shape, with planted coupling and the events drink, move, touch."""
     typer.echo(f"Simulated study: {len(eeg_intent.simulate(out, settings))} recordings in {out}")
-
-
-def _print_json(rows: Any) -> None:
-    typer.echo(json.dumps(rows, indent=2))
