@@ -15,10 +15,10 @@ from hidden_state_tools.commands import print_table
 from hidden_state_tools.files import read_text
 from hidden_state_tools.hardware import resolve_precision
 from zsl_gesture.datasets.clips import load_clips
-from zsl_gesture.datasets.manifest import list_clips
-from zsl_gesture.models.batching import like_length_loader
-from zsl_gesture.models.fs_ger import FsGer, FsGerTraining, affect_inputs
-from zsl_gesture.models.lightning import fit
+from zsl_gesture.datasets.listing import list_clips
+from zsl_gesture.models.paper.batching import like_length_loader
+from zsl_gesture.models.paper.lightning import fit
+from zsl_gesture.models.paper.networks import GestureNetwork, NetworkTraining, affect_inputs
 from zsl_gesture.motion.bvh import parse_bvh
 from zsl_gesture.motion.poses import MOST_POSE_FRAMES, Poses
 
@@ -28,7 +28,13 @@ BATCH, CLASSES, EPOCHS = 32, 10, 3
 def own_epoch(clips: Sequence[Poses], targets: torch.Tensor, mixed_precision: bool) -> float:
     loader = like_length_loader(clips, affect_inputs(clips), targets, BATCH, seed=0)
     started = time.perf_counter()
-    fit(FsGerTraining(FsGer(CLASSES), torch.ones(CLASSES), seed=0), loader, EPOCHS, "FS-GER", mixed_precision)
+    fit(
+        NetworkTraining(GestureNetwork("fs-ger", CLASSES), torch.ones(CLASSES), seed=0),
+        loader,
+        EPOCHS,
+        "FS-GER",
+        mixed_precision,
+    )
     return (time.perf_counter() - started) / EPOCHS
 
 
@@ -36,7 +42,7 @@ def padded_epoch(clips: Sequence[Poses], targets: torch.Tensor) -> float:
     padded = torch.tensor(
         np.array([np.pad(poses, [(0, MOST_POSE_FRAMES - len(poses)), (0, 0), (0, 0)]) for poses in clips])
     )
-    affect, network = affect_inputs(clips), FsGer(CLASSES)
+    affect, network = affect_inputs(clips), GestureNetwork("fs-ger", CLASSES)
     optimiser = torch.optim.AdamW(network.parameters())
     started = time.perf_counter()
     for batch in torch.randperm(len(clips)).split(BATCH):

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from hidden_state_tools.errors import UserError
 from zsl_gesture.motion.affect import AFFECTIVE_FEATURES, affective_features
 from zsl_gesture.motion.clip import Motion, MotionError
-from zsl_gesture.motion.poses import prepare_poses
-from zsl_gesture.motion.skeleton import LAYOUTS, Joint, upper_body_indices
+from zsl_gesture.motion.poses import middle_poses, upper_body
+from zsl_gesture.motion.skeleton import LAYOUTS, Joint, find_joints, parse_joint_map
 from zsl_gesture.motion.synthesis import simulate_gesture
 
 GESTURE = simulate_gesture(np.array([0.2, -0.5, 0.3]), 175, np.random.default_rng(0)).astype(float)
@@ -19,7 +20,9 @@ POSE = np.array(
 
 
 def prepare(positions, fps=30):
-    return prepare_poses(Motion(positions, LAYOUTS["upper10"], fps))
+    joints, repairs = upper_body(Motion(positions, LAYOUTS["upper10"], fps))
+    poses, cut = middle_poses(joints)
+    return poses, repairs + cut
 
 
 def features(poses):
@@ -65,7 +68,7 @@ def test_another_frame_rate_gives_the_same_poses():
 def test_repairs_restore_the_motion_and_are_reported():
     damaged = np.concatenate([GESTURE[:1], GESTURE])
     damaged[0, Joint.LEFT_WRIST] += 60
-    damaged[20, Joint.HEAD] = np.nan
+    damaged[20, Joint.HEAD], damaged[10] = np.nan, 0
     (poses, repairs), (expected, none) = prepare(damaged), prepare(GESTURE)
     np.testing.assert_allclose(poses, expected, atol=0.005)
     assert (len(repairs), none) == (2, [])
@@ -88,12 +91,58 @@ def test_unusable_motion_is_refused(positions, message):
         "RightArm RightForeArm RightHand LeftShoulder RightShoulder",
         "hip abdomen neck head lShldr lForeArm lHand rShldr rForeArm rHand lCollar rCollar",
         "pelvis spine_01 neck_01 head upperarm_l lowerarm_l hand_l upperarm_r lowerarm_r hand_r clavicle_l",
+        "Bip01_Pelvis Bip01_Spine Bip01_Neck Bip01_Head Bip01_L_UpperArm Bip01_L_Forearm Bip01_L_Hand "
+        "Bip01_R_UpperArm Bip01_R_Forearm Bip01_R_Hand",
     ],
 )
 def test_joints_are_found_under_other_producers_names(names):
-    assert upper_body_indices(tuple(names.split())) == list(range(10))
+    assert find_joints(tuple(names.split())).indices == tuple((index,) for index in range(10))
 
 
 def test_missing_joints_are_named():
     with pytest.raises(MotionError, match="no joint for the head, right wrist"):
-        upper_body_indices(tuple(name for name in LAYOUTS["xsens23"] if name not in ("Head", "RightWrist")))
+        find_joints(tuple(name for name in LAYOUTS["xsens23"] if name not in ("Head", "RightWrist")))
+
+
+def test_left_handed_axes_are_repaired_and_hands_behind_the_back_are_not():
+    poses, repairs = prepare(GESTURE[..., [0, 2, 1]])
+    np.testing.assert_allclose(poses, prepare(GESTURE)[0], atol=1e-5)
+    assert repairs == ["left-handed coordinates made right-handed"]
+    behind = POSE.copy()
+    behind[4:] = [
+        [0.7, 2, 0],
+        [1, 1.15, -0.45],
+        [0.25, 0.55, -0.7],
+        [-0.7, 2, 0],
+        [-1, 1.15, -0.45],
+        [-0.25, 0.55, -0.7],
+    ]
+    assert prepare(np.tile(behind, (10, 1, 1)))[1] == []
+
+
+def test_mediapipe_joints_lie_between_hips_shoulders_and_ears():
+    positions = np.random.default_rng(0).normal(size=(2, 33, 3))
+    sources = find_joints(LAYOUTS["mediapipe33"])
+    between = [(23, 24), (11, 12, 23, 24), (11, 12), (7, 8), (11,), (13,), (15,), (12,), (14,), (16,)]
+    np.testing.assert_allclose(sources.select(positions), np.stack([positions[:, own].mean(1) for own in between], 1))
+    assert sources.stand_ins == ("pelvis", "spine", "neck", "head")
+    assert [own for (own,) in find_joints(LAYOUTS["h36m17"]).indices] == [0, 7, 8, 10, 11, 12, 13, 14, 15, 16]
+
+
+@given(st.permutations(range(10)), st.sampled_from([" ", "_", "-", ""]), st.booleans())
+def test_a_joint_map_names_joints_in_any_spelling_by_name_or_number(order, gap, by_name):
+    names = tuple(f"Bone {number}" for number in range(10))
+    items = [
+        f" {joint.title.replace(' ', gap).title()} = {names[index].upper() if by_name else index}"
+        for joint, index in zip(Joint, order, strict=True)
+    ]
+    joint_map = parse_joint_map([",".join(items[:4]), *items[4:]])
+    assert find_joints(names, joint_map).indices == tuple((index,) for index in order)
+
+
+@pytest.mark.parametrize(
+    ("item", "message"), [("neck", "cannot read"), ("nek=1", "Did you mean 'neck'"), ("neck=Nape", "no joint 'Nape'")]
+)
+def test_a_wrong_joint_map_is_refused(item, message):
+    with pytest.raises((UserError, MotionError), match=message):
+        find_joints(LAYOUTS["upper10"], parse_joint_map([item]))

@@ -7,26 +7,44 @@ from hypothesis import strategies as st
 
 from hidden_state_tools.errors import UserError
 from zsl_gesture.datasets.clips import Clip
-from zsl_gesture.datasets.splits import hold_out, resolve_split
+from zsl_gesture.datasets.splits import hold_out, resolve_split, training_targets
 from zsl_gesture.evaluation.scores import score
-from zsl_gesture.models.batching import LikeLengthCrops
+from zsl_gesture.models.paper.batching import LikeLengthCrops
 from zsl_gesture.semantics.classes import Classes, choose_classes
 
 CLASSES = Classes(("a", "b"), ("c", "d"))
 CLIPS = [
-    Clip(str(number), "abcd"[number % 4], f"actor{number // 40}", f"take{number // 8}", True, np.float32([number]))
+    Clip(np.float32([[number]]), str(number), "abcd"[number % 4], f"actor{number // 40}", f"take{number // 8}", True)
     for number in range(200)
 ]
 
 
 @given(st.integers(0, 10**6), st.sampled_from(["clip", "recording", "actor"]))
 def test_no_unit_and_no_copy_lies_on_both_sides(seed, split):
-    copies = [replace(clip, name="copy", actor="other", recording="other") for clip in CLIPS[:2]]
+    copies = [replace(clip, poses=clip.poses + 1e-4, actor="other", recording="other") for clip in CLIPS[:2]]
     training, test = hold_out(CLIPS + copies, CLASSES, split, seed)
     assert len(training) + len(test) == 202
     assert 0.15 < len(test) / 202 < 0.25
-    for field in {"fingerprint", split} - {"clip"}:
+    for field in {"name", split} - {"clip"}:
         assert not {getattr(clip, field) for clip in training} & {getattr(clip, field) for clip in test}
+
+
+def test_five_seeds_hold_out_every_actor_however_unequal():
+    clips = [replace(clip, actor=f"actor{int(number**0.5) // 3}") for number, clip in enumerate(CLIPS)]
+    assert len({clip.actor for seed in range(5) for clip in hold_out(clips, CLASSES, "actor", seed)[1]}) == 5
+
+
+def test_unlabelled_clips_train_unless_their_recording_is_held_out():
+    clips = [clip if clip.label in CLASSES.seen else replace(clip, label="") for clip in CLIPS]
+    training, test = hold_out(clips, CLASSES, "clip", 0)
+    assert (sum(not clip.label for clip in training), len(test)) == (100, 20)
+    training, test = hold_out(clips, CLASSES, "recording", 0)
+    assert all(clip.label for clip in test)
+    assert not {clip.recording for clip in training} & {clip.recording for clip in test}
+
+
+def test_hidden_labels_join_the_pool_class_by_class():
+    assert np.bincount(training_targets(CLIPS, CLASSES, 0.4, seed=0)).tolist() == [30, 30, 140]
 
 
 def test_the_default_split_is_the_strictest_kind_that_leaves_many_units():

@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import subprocess
@@ -6,100 +5,94 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.tables import write_table
-from zsl_gesture import SimulateSettings, TrainSettings, evaluate, simulate, train
+from zsl_gesture import PredictSettings, SimulateSettings, TrainSettings, evaluate, predict, simulate, train
 from zsl_gesture.cli import app
-from zsl_gesture.datasets.clips import load_clips
-from zsl_gesture.datasets.manifest import list_clips
-from zsl_gesture.models.fs_ger import FsGerTraining
-from zsl_gesture.models.recogniser import equal_error_threshold
-from zsl_gesture.models.st_gcn import StGcnBlock, partitioned_adjacency
-from zsl_gesture.store import read_model
+from zsl_gesture.datasets.listing import list_clips
+from zsl_gesture.models.paper.lightning import Resumable
 
 UNSEEN = ("fear", "joy", "sadness")
 QUICK = {"unseen": UNSEEN, "epochs": 2, "aae_epochs": 2}
-
-
-def read_rows(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def weights(run):
     return (run / "model.safetensors").read_bytes()
 
 
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    return simulate(tmp_path_factory.mktemp("small"), SimulateSettings(clips=10))
-
-
-@pytest.fixture(scope="module")
-def small_run(small, tmp_path_factory):
-    run = tmp_path_factory.mktemp("run")
-    train(small, run, TrainSettings(**QUICK))
-    return run
-
-
-def test_a_block_equals_the_published_form_of_st_gcn():
-    torch.manual_seed(0)
-    block, joints = StGcnBlock(4, 6, stride=2).eval(), torch.randn(2, 11, 10, 4)
-    adjacency, kernels = partitioned_adjacency(), block.spatial.weight.view(6, 3, 4)
-    spatial = torch.einsum("ntwc,okc,vkw->notv", joints, kernels, adjacency)
-    expected = (block.temporal(spatial).permute(0, 2, 3, 1) + block.shortcut(joints[:, ::2])).relu()
-    torch.testing.assert_close(block(joints), expected)
-    # The neck reads itself, the spine, and the head and both shoulders.
-    assert [partition.nonzero().flatten().tolist() for partition in adjacency[2]] == [[2], [1], [3, 4, 7]]
-
-
-def test_the_threshold_makes_equal_errors_or_halves_a_gap():
-    lower = torch.arange(101.0)
-    assert equal_error_threshold(lower, 60 + 3 * lower).item() == pytest.approx(90, abs=0.2)
-    assert equal_error_threshold(lower, 120 + lower).item() == 110
-
-
-def test_unseen_emotions_are_recognised_in_simulated_gestures(run_command, tmp_path):
-    data, run = tmp_path / "data", tmp_path / "run"
-    run_command(app, "simulate", "--seed", 5, "--out", data)
-    run_command(app, "train", data, "--unseen", "Fear, joy", "--unseen", "sadness", "--epochs", 10, "--out", run)
+@pytest.mark.parametrize(("options", "least"), [([], 0.85), (["--method", "sc-aae", "--epochs", 10], 0.55)])
+def test_unseen_emotions_are_recognised_in_simulated_gestures(run_command, gestures, tmp_path, options, least):
+    data, run = shutil.copytree(gestures.parent, tmp_path / "data"), tmp_path / "run"
+    run_command(app, "train", data, "--unseen", "Fear, joy", "--unseen", "sadness", *options, "--out", run)
     after_training = json.loads((run / "metrics.json").read_text())
     shutil.rmtree(data)
     printed = run_command(app, "eval", run).stdout
     metrics = json.loads((run / "metrics.json").read_text())
     assert metrics == after_training
     assert metrics["unseen"] == list(UNSEEN)
-    assert metrics["zsl_accuracy"] > 0.6
-    assert min(metrics["seen_accuracy"], metrics["unseen_accuracy"], metrics["harmonic_mean"]) > 0.55
+    assert min(metrics[name] for name in metrics["interval"]) > least
     assert f"{metrics['harmonic_mean']:.1%}" in printed
     assert "simulated gestures" in (run / "report.html").read_text()
+    assert {path.stem for path in run.glob("figures/*")} == {"confusion", "trade-off", "embedding", "strips"}
 
 
-def test_without_any_unseen_clip_the_words_still_carry_over(tmp_path):
-    data = simulate(tmp_path / "data", SimulateSettings(seed=6))
-    scores = train(data, tmp_path / "run", TrainSettings(unseen=UNSEEN, epochs=8, inductive=True))
-    assert not {row["label"] for row in read_rows(tmp_path / "run" / "split.csv") if row["side"] == "training"} & set(
-        UNSEEN
+def test_without_any_unseen_clip_the_words_still_carry_over(trained, read_rows):
+    labels = {row["label"] for row in read_rows(trained / "split.csv") if row["side"] == "training"}
+    assert len(labels - set(UNSEEN)) == len(labels) == 7
+    scores = evaluate(trained)
+    assert scores.zsl_accuracy > 0.7
+    assert scores.harmonic_mean > 0.5
+
+
+def test_really_unlabelled_clips_of_mixed_classes_teach_words_that_no_clip_has(gestures, read_rows, tmp_path):
+    rows = [row | {"file": gestures.parent / row["file"]} for row in read_rows(gestures)]
+    blank = [row["label"] in UNSEEN or number // 10 % 2 for number, row in enumerate(rows)]
+    write_table(
+        tmp_path / "clips.csv", [row | {"label": ""} if own else row for row, own in zip(rows, blank, strict=True)]
     )
-    assert scores.zsl_accuracy > 0.6
-    assert scores.harmonic_mean > 0.25
+    scores = train(tmp_path / "clips.csv", tmp_path / "run", TrainSettings(unseen=UNSEEN, split="clip"))
+    assert (scores.unseen_accuracy, scores.harmonic_mean) == (None, None)
+    fresh = evaluate(tmp_path / "run", simulate(tmp_path / "fresh", SimulateSettings(clips=10, seed=9)))
+    assert "transductive" in fresh.validation
+    assert min(fresh.seen_accuracy, fresh.unseen_accuracy) > 0.7
 
 
-def test_gestures_that_ignore_their_label_stay_at_chance(tmp_path):
-    run = tmp_path / "run"
-    train(
-        simulate(tmp_path / "data", SimulateSettings(clips=20, effect=0)), run, TrainSettings(unseen=UNSEEN, epochs=6)
+def test_a_supervised_model_scores_all_classes_and_takes_new_words(gestures, tmp_path):
+    scores = train(gestures, tmp_path, TrainSettings(supervised=True, semantics="vad"))
+    assert (scores.unseen, scores.harmonic_mean) == ([], None)
+    assert scores.seen_accuracy > 0.85
+    assert (
+        predict(tmp_path, gestures.parent / "clips/anger-0001.npy", PredictSettings(labels="calm,fury"))[0].label
+        == "fury"
     )
-    scores = evaluate(run, simulate(tmp_path / "fresh", SimulateSettings(clips=60, effect=0, seed=1)))
+
+
+@pytest.mark.parametrize("method", ["prototypes", "sc-aae"])
+def test_gestures_that_ignore_their_label_stay_at_chance(tmp_path, method):
+    data = simulate(tmp_path / "data", SimulateSettings(clips=20, effect=0))
+    train(data, tmp_path / "run", TrainSettings(unseen=UNSEEN, method=method, epochs=4))
+    scores = evaluate(tmp_path / "run", simulate(tmp_path / "fresh", SimulateSettings(clips=60, effect=0, seed=1)))
     assert scores.zsl_accuracy == pytest.approx(1 / 3, abs=0.1)
     assert np.trace(scores.confusion) / 600 == pytest.approx(0.1, abs=0.04)
 
 
-def test_unseen_labels_and_test_clips_do_not_touch_the_model(small, small_run, tmp_path):
-    data = shutil.copytree(small.parent, tmp_path / "data")
-    held_out = {row["file"] for row in read_rows(small_run / "split.csv") if row["side"] == "test"}
+@pytest.mark.parametrize(
+    "own",
+    [
+        {},
+        {"inductive": True},
+        {"hide_labels": 0.3, "split": "clip"},
+        {"method": "sc-aae", "choose_epoch": True},
+        {"method": "linear"},
+        *({"method": method, "features": "statistics"} for method in ("cada-vae", "f-clswgan", "cvae-zsl")),
+    ],
+    ids=str,
+)
+def test_unseen_labels_and_test_clips_do_not_touch_the_model(small, read_rows, tmp_path, own):
+    data, settings = shutil.copytree(small.parent, tmp_path / "data"), TrainSettings(**QUICK, **own)
+    before = train(data, tmp_path / "before", settings)
+    held_out = {row["file"] for row in read_rows(tmp_path / "before" / "split.csv") if row["side"] == "test"}
     rows, generator = read_rows(small), np.random.default_rng(0)
     for row in rows:
         if row["label"] in UNSEEN:
@@ -107,39 +100,47 @@ def test_unseen_labels_and_test_clips_do_not_touch_the_model(small, small_run, t
         if row["file"].removeprefix("clips/") in held_out:
             np.save(data / row["file"], np.load(data / row["file"])[:9:-1])
     write_table(data / "clips.csv", rows)
-    train(data, tmp_path / "run", TrainSettings(**QUICK))
-    assert weights(tmp_path / "run") == weights(small_run)
+    assert train(data, tmp_path / "after", settings).confusion != before.confusion
+    assert weights(tmp_path / "after") == weights(tmp_path / "before")
 
 
-def test_an_interrupted_training_ends_as_an_unbroken_one(small, small_run, tmp_path, monkeypatch):
-    epochs, start = [], FsGerTraining.on_train_epoch_start
+def test_an_interrupted_training_ends_as_an_unbroken_one(small, tmp_path, monkeypatch):
+    settings, run = TrainSettings(**QUICK, method="sc-aae"), tmp_path / "run"
+    train(small, tmp_path / "unbroken", settings)
+    epochs, start = [], Resumable.on_train_epoch_start
 
-    def interrupted_once(self):
+    def interrupted_once_in_each_stage(self):
         epochs.append(self.current_epoch)
-        if len(epochs) == 2:
+        if len(epochs) in (2, 5):
             raise RuntimeError("power cut")
         start(self)
 
-    monkeypatch.setattr(FsGerTraining, "on_train_epoch_start", interrupted_once)
-    with pytest.raises(RuntimeError, match="power cut"):
-        train(small, tmp_path, TrainSettings(**QUICK))
+    monkeypatch.setattr(Resumable, "on_train_epoch_start", interrupted_once_in_each_stage)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="power cut"):
+            train(small, run, settings)
     with pytest.raises(UserError, match="has not finished"):
-        evaluate(tmp_path)
-    train(small, tmp_path, TrainSettings(**QUICK))
-    train(small, tmp_path, TrainSettings(**QUICK))
-    assert epochs == [0, 1, 1]
-    assert weights(tmp_path) == weights(small_run)
+        evaluate(run)
+    train(small, run, settings)
+    train(small, run, settings)
+    assert epochs == [0, 1, 1, 0, 1, 1]
+    assert weights(run) == weights(tmp_path / "unbroken")
+    assert not list(run.glob("*.ckpt"))
     with pytest.raises(UserError, match="seed was 0 and is now 1"):
-        train(small, tmp_path, TrainSettings(**QUICK, seed=1))
+        train(small, run, TrainSettings(**QUICK, method="sc-aae", seed=1))
 
 
-def test_evaluating_the_training_data_counts_only_its_held_out_part(small, small_run):
-    assert evaluate(small_run, small).confusion == evaluate(small_run).confusion
+def test_evaluating_the_training_data_counts_only_its_held_out_part_even_in_other_units(small, tmp_path):
+    held_out = train(small, tmp_path / "run", TrainSettings(split="clip"))
+    for file in shutil.copytree(small.parent, tmp_path / "metres").glob("clips/*.npy"):
+        np.save(file, np.load(file) / 100)
+    assert evaluate(tmp_path / "run", tmp_path / "metres").confusion == held_out.confusion
 
 
-def test_a_clips_scores_do_not_depend_on_the_other_clips(small, small_run):
-    poses, model = [clip.poses for clip in load_clips(list_clips(small)[:6])], read_model(small_run)
-    torch.testing.assert_close(model.class_scores(poses)[2], model.class_scores(poses[2:3])[0])
+def test_three_clips_of_two_classes_are_enough_to_run(small, read_rows, tmp_path):
+    rows = [row for row in read_rows(small)[:30] if row["label"] in ("anger", "sadness")]
+    write_table(tmp_path / "few.csv", [{"file": small.parent / row["file"], "label": row["label"]} for row in rows])
+    assert train(tmp_path / "few.csv", tmp_path / "run", TrainSettings(unseen="joy")).seen_accuracy > 0
 
 
 def test_the_papers_preset_runs_on_label_folders(small, run_command, tmp_path):
@@ -183,6 +184,11 @@ def test_mistakes_are_refused_before_training(small, refusal, tmp_path):
         ([tmp_path / "none.csv"], "none.csv does not exist"),
         ([tmp_path / "folders"], "joy holds no .bvh or .npy clip"),
         ([data, "--unseen", "feer"], "Did you mean 'fear'"),
+        ([data, "--supervised", "--unseen", "fear"], "without --unseen"),
+        ([data, "--features", "fs-ger"], "choose another --method"),
+        ([data, "--vectors", small, "--lexicon", small], "two kinds of semantics"),
+        ([data, "--emotions", "perceived"], "one label a clip"),
+        ([data, "--skeleton", "mediapipe3"], "Did you mean"),
         ([data, "--unseen", "amusement,anger,contentment,disgust,fear,joy,pride,sadness,shame"], "two seen classes"),
         ([data, "--vectors", small], "not a whole word2vec file"),
         ([with_row("gone.npy")], "line 102: the file"),

@@ -1,6 +1,15 @@
+from .evaluation.comparison import Comparison as Comparison
 from .evaluation.scores import Scores as Scores
+from .settings import BenchmarkSettings as BenchmarkSettings
+from .settings import DataSettings as DataSettings
+from .settings import PredictSettings as PredictSettings
 from .settings import SimulateSettings as SimulateSettings
 from .settings import TrainSettings as TrainSettings
+from .workflows.benchmark import benchmark as benchmark
 from .workflows.evaluate import evaluate as evaluate
+from .workflows.inspect import Inspection as Inspection
+from .workflows.inspect import inspect as inspect
+from .workflows.predict import Prediction as Prediction
+from .workflows.predict import predict as predict
 from .workflows.simulate import simulate as simulate
 from .workflows.train import train as train

@@ -1,74 +1,104 @@
 """A run's folder: the model, and the held-out clips, so that evaluating needs none of the original files."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from safetensors import safe_open
-from safetensors.torch import save
+from safetensors.numpy import save
 
+from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import atomic, stored_file
 from hidden_state_tools.runs import RunFormat
-from hidden_state_tools.tables import write_table
 from zsl_gesture.datasets.clips import Clip
-from zsl_gesture.datasets.splits import unit_name
-from zsl_gesture.models.recogniser import Design, Recogniser
+from zsl_gesture.models.interface import Array, Arrays, Recogniser
+from zsl_gesture.models.methods import restore_recogniser
 from zsl_gesture.semantics.classes import Classes
+from zsl_gesture.semantics.meanings import Semantics
+from zsl_gesture.settings import DataSettings, TrainSettings
 
-TRAINING_FORMAT = RunFormat("zsl-gesture train", 1, ("zsl-gesture", "torch", "pytorch-lightning", "numpy", "gensim"))
+LIBRARIES = ("zsl-gesture", "torch", "pytorch-lightning", "numpy", "scipy", "scikit-learn", "gensim")
+_ADDED_IN_VERSION_2 = {"semantics": "word2vec", "features": "fs-ger", "supervised": False, "hide_labels": 0.0}
+TRAINING_FORMAT = RunFormat(
+    "zsl-gesture train", 2, LIBRARIES, _ADDED_IN_VERSION_2 | {"choose_epoch": False} | DataSettings().model_dump()
+)
 MODEL_FILE = "model.safetensors"
-_SPLIT_FILE = "held-out.safetensors"
+_HELD_OUT_FILE = "held-out.safetensors"
 _CLIP_FIELDS = ("name", "label", "actor", "recording", "simulated")
+_DESIGN = {"method", "features", "latent", "decision"}
 
 
-def write_model(folder: Path, model: Recogniser) -> None:
-    _write(folder / MODEL_FILE, model.state_dict(), {"classes": asdict(model.classes), "design": asdict(model.design)})
+class Model(NamedTuple):
+    recogniser: Recogniser
+    semantics: Semantics
 
 
-def read_model(folder: Path) -> Recogniser:
-    tensors, header = _read(folder / MODEL_FILE)
-    classes = Classes(tuple(header["classes"]["seen"]), tuple(header["classes"]["unseen"]))
-    model = Recogniser(classes, tensors["words"], Design(**header["design"]))
-    model.load_state_dict(tensors)
-    return model
+class HeldOut(NamedTuple):
+    clips: list[Clip]
+    trained_on: set[str]  # The fingerprints and unit names of the training clips.
+    signatures: Array | None  # Of the training clips.
+    repairs: dict[str, int]  # Of all clips.
 
 
-def write_split(folder: Path, training: Sequence[Clip], test: Sequence[Clip], split: str) -> None:
+def write_model(folder: Path, model: Model, settings: TrainSettings) -> None:
+    semantics = model.semantics
     header = {
-        "clips": [{field: getattr(clip, field) for field in _CLIP_FIELDS} for clip in test],
-        "lengths": [len(clip.poses) for clip in test],
-        "trained_on": sorted({name for clip in training for name in (clip.fingerprint, unit_name(clip, split))}),
+        "classes": asdict(model.recogniser.classes),
+        "design": settings.model_dump(include=_DESIGN),
+        "semantics": {"kind": semantics.kind, "source": semantics.source, "words": list(semantics.known)},
     }
-    _write(folder / _SPLIT_FILE, {"poses": torch.from_numpy(np.concatenate([clip.poses for clip in test]))}, header)
-    sides = {"training": training, "test": test}
-    write_table(
-        folder / "split.csv",
-        (
-            {"file": clip.name, "label": clip.label, "actor": clip.actor, "recording": clip.recording, "side": side}
-            for side, clips in sides.items()
-            for clip in clips
-        ),
-    )
+    meanings = {"words": np.array(list(semantics.known.values())), "to_affect": semantics.to_affect}
+    _write(folder / MODEL_FILE, model.recogniser.state() | meanings, header)
 
 
-def read_split(folder: Path) -> tuple[list[Clip], set[str]]:
-    """The held-out clips, and the fingerprints and unit names of the training clips."""
-    tensors, header = _read(folder / _SPLIT_FILE)
-    each = tensors["poses"].split(header["lengths"])
-    clips = [Clip(**fields, poses=poses.numpy()) for fields, poses in zip(header["clips"], each, strict=True)]
-    return clips, set(header["trained_on"])
+def read_model(folder: Path) -> Model:
+    TRAINING_FORMAT.read(folder)
+    if not (folder / MODEL_FILE).exists():
+        raise UserError(f"The training in {folder} has not finished. Run the same train command again to resume it.")
+    with stored_file(folder / MODEL_FILE):
+        arrays, header = _read(folder / MODEL_FILE)
+        classes = Classes(tuple(header["classes"]["seen"]), tuple(header["classes"]["unseen"]))
+        if header["format_version"] == 1:
+            # Always SC-AAE, with the vectors of its classes alone.
+            arrays = {name.replace("autoencoder.", "head."): array for name, array in arrays.items()}
+            header["design"]["method"] = "sc-aae"
+            header["semantics"] = {"kind": "word2vec", "source": "", "words": classes.all}
+        stored = header["semantics"]
+        known = dict(zip(stored["words"], arrays["words"], strict=True))
+        semantics = Semantics(stored["kind"], stored["source"], known, arrays.get("to_affect"))
+        design = TrainSettings(**{name: value for name, value in header["design"].items() if name in _DESIGN})
+        return Model(restore_recogniser(classes, semantics.words(classes.all), design, arrays), semantics)
 
 
-def _write(path: Path, tensors: Mapping[str, torch.Tensor], header: Mapping[str, Any]) -> None:
+def write_held_out(folder: Path, held_out: HeldOut) -> None:
+    header = {
+        "clips": [{field: getattr(clip, field) for field in _CLIP_FIELDS} for clip in held_out.clips],
+        "lengths": [len(clip.poses) for clip in held_out.clips],
+        "trained_on": sorted(held_out.trained_on),
+        "repairs": held_out.repairs,
+    }
+    poses = np.concatenate([clip.poses for clip in held_out.clips])
+    _write(folder / _HELD_OUT_FILE, {"poses": poses, "signatures": held_out.signatures}, header)
+
+
+def read_held_out(folder: Path) -> HeldOut:
+    with stored_file(folder / _HELD_OUT_FILE):
+        arrays, header = _read(folder / _HELD_OUT_FILE)
+    each = np.split(arrays["poses"], np.cumsum(header["lengths"])[:-1])
+    clips = [Clip(poses, **fields) for fields, poses in zip(header["clips"], each, strict=True)]
+    return HeldOut(clips, set(header["trained_on"]), arrays.get("signatures"), header.get("repairs", {}))
+
+
+def _write(path: Path, arrays: Mapping[str, Array | None], header: Mapping[str, Any]) -> None:
     metadata = {"header": json.dumps({"format_version": TRAINING_FORMAT.version, **header})}
+    present = {name: np.asarray(array, order="C") for name, array in arrays.items() if array is not None}
     with atomic(path) as partial:
-        partial.write_bytes(save({name: tensor.contiguous() for name, tensor in tensors.items()}, metadata))
+        partial.write_bytes(save(present, metadata))
 
 
-def _read(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
-    with stored_file(path), safe_open(path, "pt") as file:
+def _read(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    with safe_open(path, "np") as file:
         return {name: file.get_tensor(name) for name in file.keys()}, json.loads(file.metadata()["header"])  # noqa: SIM118

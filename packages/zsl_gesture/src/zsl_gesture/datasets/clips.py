@@ -2,75 +2,91 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hidden_state_tools.console import log, track
 from hidden_state_tools.errors import UserError
-from hidden_state_tools.files import read_text
 from zsl_gesture.datasets.manifest import Entry
-from zsl_gesture.motion.bvh import parse_bvh
-from zsl_gesture.motion.clip import Motion, MotionError, check_size
-from zsl_gesture.motion.poses import Poses, has_like_arms, prepare_poses
-from zsl_gesture.motion.skeleton import LAYOUTS
+from zsl_gesture.motion.clip import Motion, MotionError
+from zsl_gesture.motion.descriptors import Gesture
+from zsl_gesture.motion.files import is_array, read_motion
+from zsl_gesture.motion.poses import has_like_arms, middle_poses, upper_body
+from zsl_gesture.motion.skeleton import LAYOUTS, layout_name, parse_joint_map
+from zsl_gesture.settings import ClipSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class Clip(Gesture):
     name: str
     label: str
     actor: str
     recording: str
     simulated: bool
-    poses: Poses
+    repairs: tuple[str, ...] = ()
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for copies of one motion, whatever their files are called."""
+        """Equal for exact copies of one motion, whatever their files are called."""
         return hashlib.sha256(self.poses.tobytes()).hexdigest()[:24]
 
 
-def load_clips(entries: Sequence[Entry]) -> list[Clip]:
-    clips, repairs = [], Counter[str]()
-    for entry in track(entries, "Reading clips"):
-        try:
-            poses, repaired = _read_poses(entry)
-        except MotionError as error:
-            raise UserError(f"Cannot use {entry.path}: {error}. Mend the clip, or leave it out.") from None
-        repairs.update(repaired)
-        clips.append(Clip(entry.path.name, entry.label, entry.actor, entry.recording, entry.simulated, poses))
-    for repair, count in repairs.items():
+class Recording(NamedTuple):
+    """A file as it was read, and its upper body at full length."""
+
+    motion: Motion
+    joints: NDArray[np.float64]
+    repairs: list[str]
+
+
+class ClipReader:
+    def __init__(self, settings: ClipSettings) -> None:
+        self.joint_map = parse_joint_map(settings.joint_map)
+        self._skeleton = layout_name(settings.skeleton) if settings.skeleton else ""
+        self._fps = settings.fps
+
+    def recording(self, entry: Entry) -> Recording:
+        skeleton = entry.skeleton or self._skeleton
+        with naming(entry):
+            motion = read_motion(entry.path, skeleton, entry.fps or self._fps, bool(self.joint_map))
+            joints, repairs = upper_body(motion, self.joint_map)
+            if is_array(entry.path) and not (skeleton or self.joint_map or has_like_arms(joints)):
+                raise MotionError(
+                    "it names no skeleton, and its arms do not fit the joint order that its joint count suggests. "
+                    f"Name its layout ({', '.join(LAYOUTS)}) with --skeleton, or its joints with --joint-map"
+                )
+        return Recording(motion, joints, repairs)
+
+
+def as_clip(entry: Entry, recording: Recording) -> Clip:
+    with naming(entry):
+        poses, cut = middle_poses(recording.joints)
+    repairs = (*recording.repairs, *cut)
+    return Clip(poses, entry.path.name, entry.label, entry.actor, entry.recording, entry.simulated, repairs)
+
+
+def load_clips(entries: Sequence[Entry], settings: ClipSettings | None = None) -> list[Clip]:
+    reader = ClipReader(settings or ClipSettings())
+    clips = [as_clip(entry, reader.recording(entry)) for entry in track(entries, "Reading clips")]
+    for repair, count in count_repairs(clips).items():
         log.info("%d of %d clips: %s", count, len(clips), repair)
     return clips
 
 
-def _read_poses(entry: Entry) -> tuple[Poses, list[str]]:
-    if entry.path.suffix.lower() == ".bvh":
-        return prepare_poses(parse_bvh(read_text(entry.path, "clip")))
-    poses, repairs = prepare_poses(_read_array(entry))
-    if not entry.skeleton and not has_like_arms(poses):
-        raise MotionError(
-            "it names no skeleton, and its arms do not fit the joint order that its joint count suggests. "
-            f"Order the joints as {' or '.join(LAYOUTS)} does, and name that in a skeleton column"
-        )
-    return poses, repairs
+def count_repairs(clips: Iterable[Clip]) -> dict[str, int]:
+    return dict(Counter(repair for clip in clips for repair in clip.repairs))
 
 
-def _read_array(entry: Entry) -> Motion:
+@contextmanager
+def naming(entry: Entry) -> Iterator[None]:
+    """Turn a fault of the motion into the user's error that names its file."""
     try:
-        positions = np.lib.format.open_memmap(entry.path, mode="r")
-    except ValueError as error:
-        raise MotionError(f"it is not a whole NumPy array of numbers ({error})") from None
-    if positions.ndim != 3 or positions.shape[2] != 3 or positions.dtype.kind not in "fiu":
-        raise MotionError(f"it is a {positions.dtype} array of shape {positions.shape}, not frames x joints x 3")
-    frames, joints, _ = positions.shape
-    check_size(frames, joints)
-    layouts = {name: names for name, names in LAYOUTS.items() if entry.skeleton in ("", name)}
-    for names in layouts.values():
-        if len(names) == joints:
-            return Motion(positions, names, entry.fps)
-    expected = " and ".join(f"{name} has {len(names)}" for name, names in layouts.items())
-    raise MotionError(f"it has {joints} joints, while {expected}")
+        yield
+    except MotionError as error:
+        raise UserError(f"Cannot use {entry.path}: {error}. Mend the clip, or leave it out.") from None

@@ -51,21 +51,7 @@ def score(
 ) -> Scores:
     """`truth` indexes `classes.all`, as do the columns of `class_scores`. Intervals resample the `units`."""
     seen, total = len(classes.seen), len(classes.all)
-    predicted = class_scores.argmax(axis=1)
-    among_unseen = seen + class_scores[:, seen:].argmax(axis=1)
-    # For each unit and class: its clips, its hits, and its hits when only unseen words are on offer.
-    counts = np.zeros((max(units) + 1, total, 3))
-    np.add.at(
-        counts, (np.array(units), truth), np.column_stack([truth >= 0, predicted == truth, among_unseen == truth])
-    )
-    statistics: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
-        "seen_accuracy": lambda sums: _class_mean(sums[..., :seen, :], 1),
-        "unseen_accuracy": lambda sums: _class_mean(sums[..., seen:, :], 1),
-        "harmonic_mean": lambda sums: harmonic_mean(
-            statistics["seen_accuracy"](sums), statistics["unseen_accuracy"](sums)
-        ),
-        "zsl_accuracy": lambda sums: _class_mean(sums[..., seen:, :], 2),
-    }
+    counts, statistics = _counts(truth, class_scores, seen, np.array(units)), _statistics(seen)
     values = {name: float(statistic(counts.sum(axis=0))) for name, statistic in statistics.items()}
     measured = {name: value for name, value in values.items() if not np.isnan(value)}
     least = _least_intervals(measured, seen_clips=int((truth < seen).sum()), unseen_clips=int((truth >= seen).sum()))
@@ -74,12 +60,40 @@ def score(
         interval={
             name: bootstrap_interval(counts, statistics[name], seed=0, at_least=least[name]) for name in measured
         },
-        chance=dict.fromkeys(statistics, 1 / total) | {"zsl_accuracy": 1 / len(classes.unseen)},
+        chance=dict.fromkeys(statistics, 1 / total) | {"zsl_accuracy": 1 / max(len(classes.unseen), 1)},
         validation=validation,
         seen=list(classes.seen),
         unseen=list(classes.unseen),
-        confusion=confusion_counts(truth, predicted, range(total)).tolist(),
+        confusion=confusion_counts(truth, class_scores.argmax(axis=1), range(total)).tolist(),
     )
+
+
+def accuracies(truth: NDArray[Any], class_scores: NDArray[Any], classes: Classes) -> dict[str, float]:
+    """The four accuracies without their intervals, and `accuracy`, the mean over all classes."""
+    sums = _counts(truth, class_scores, len(classes.seen), np.zeros_like(truth))[0]
+    statistics = _statistics(len(classes.seen)) | {"accuracy": lambda sums: _class_mean(sums, 1)}
+    return {name: float(statistic(sums)) for name, statistic in statistics.items()}
+
+
+def _counts(truth: NDArray[Any], class_scores: NDArray[Any], seen: int, units: NDArray[Any]) -> NDArray[Any]:
+    """For each unit and class: its clips, its hits, and its hits when only unseen words are on offer."""
+    predicted, total = class_scores.argmax(axis=1), class_scores.shape[1]
+    among_unseen = seen + class_scores[:, seen:].argmax(axis=1) if total > seen else predicted
+    counts = np.zeros((units.max() + 1, total, 3))
+    np.add.at(counts, (units, truth), np.column_stack([truth >= 0, predicted == truth, among_unseen == truth]))
+    return counts
+
+
+def _statistics(seen: int) -> dict[str, Callable[[NDArray[Any]], NDArray[Any]]]:
+    statistics: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
+        "seen_accuracy": lambda sums: _class_mean(sums[..., :seen, :], 1),
+        "unseen_accuracy": lambda sums: _class_mean(sums[..., seen:, :], 1),
+        "harmonic_mean": lambda sums: harmonic_mean(
+            statistics["seen_accuracy"](sums), statistics["unseen_accuracy"](sums)
+        ),
+        "zsl_accuracy": lambda sums: _class_mean(sums[..., seen:, :], 2),
+    }
+    return statistics
 
 
 def _least_intervals(measured: dict[str, float], seen_clips: int, unseen_clips: int) -> dict[str, tuple[float, float]]:

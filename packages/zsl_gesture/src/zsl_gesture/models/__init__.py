@@ -1,1 +1,1 @@
-"""The networks, their training and the decision between words."""
+"""The methods, behind one interface."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zsl_gesture.motion.poses import FPS, Poses
+from zsl_gesture.motion.poses import FPS, Poses, length
 from zsl_gesture.motion.skeleton import Joint
 
 POSTURE_FEATURES = (
@@ -35,18 +35,14 @@ def affective_features(poses: Poses) -> NDArray[np.float32]:
         _angle(neck - right_shoulder, right_elbow - right_shoulder),
         _angle(head - pelvis, np.array([0.0, 1.0, 0.0])),
         _angle(head - neck, spine - neck),
-        _length(left_hand - pelvis),
-        _length(right_hand - pelvis),
-        _length(np.cross(left_hand - neck, right_hand - neck)) / 2,
+        length(left_hand - pelvis),
+        length(right_hand - pelvis),
+        length(np.cross(left_hand - neck, right_hand - neck)) / 2,
     ]
     tracks = joints[[Joint.LEFT_WRIST, Joint.RIGHT_WRIST, Joint.HEAD]]
-    motion = [_length(np.diff(tracks, order, axis=1)).mean(axis=1) * FPS**order for order in (1, 2, 3)]
+    motion = [length(np.diff(tracks, order, axis=1)).mean(axis=1) * FPS**order for order in (1, 2, 3)]
     return np.concatenate([np.mean(posture, axis=1), *motion], dtype=np.float32)
 
 
-def _length(vectors: NDArray[Any]) -> NDArray[Any]:
-    return np.linalg.norm(vectors, axis=-1)
-
-
 def _angle(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
-    return np.arctan2(_length(np.cross(first, second)), (first * second).sum(axis=-1))
+    return np.arctan2(length(np.cross(first, second)), (first * second).sum(axis=-1))

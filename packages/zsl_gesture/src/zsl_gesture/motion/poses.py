@@ -1,4 +1,4 @@
-"""From a motion in any units, axes and frame rate to the poses that the networks read."""
+"""From a motion in any units, axes and frame rate to the poses that the models read."""
 
 from typing import Any
 
@@ -6,21 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zsl_gesture.motion.clip import Motion, MotionError
-from zsl_gesture.motion.skeleton import BONES, Joint, upper_body_indices
+from zsl_gesture.motion.skeleton import BONES, Joint, JointMap, find_joints
 
 FPS = 30
 MOST_POSE_FRAMES = 510
 FEWEST_POSE_FRAMES = 8
+SHOULDERS, ELBOWS, WRISTS = (
+    [Joint[f"{side}_{part}"] for side in ("LEFT", "RIGHT")] for part in ("SHOULDER", "ELBOW", "WRIST")
+)
 _PARENTS, _CHILDREN = np.array(BONES).T
 _ARM_BONES = [BONES.index(bone) for bone in ((4, 5), (5, 6), (7, 8), (8, 9))]
 
 Poses = NDArray[np.float32]  # frames x 10 x 3
 
 
-def prepare_poses(motion: Motion) -> tuple[Poses, list[str]]:
-    """The ten joints at 30 frames a second, normalised, and the repairs that this took."""
-    joints = np.asarray(motion.positions[:, upper_body_indices(motion.joint_names)], dtype=float)
-    repairs = []
+def upper_body(motion: Motion, joint_map: JointMap = ()) -> tuple[NDArray[np.float64], list[str]]:
+    """The ten joints at 30 frames a second, right-handed and in the file's units, and the repairs that this took."""
+    sources = find_joints(motion.joint_names, joint_map)
+    joints = sources.select(motion.positions)
+    repairs = [f"{', '.join(sources.stand_ins)} placed between other joints"] if sources.stand_ins else []
+    # Pose estimators' scripts write a frame without a person as zeros.
+    if (absent := ~joints.any(axis=(1, 2))).any() and not absent.all():
+        joints[absent] = np.nan
     if not np.isfinite(joints).all():
         joints = _fill_gaps(joints)
         repairs.append("missing values interpolated")
@@ -30,10 +37,18 @@ def prepare_poses(motion: Motion) -> tuple[Poses, list[str]]:
     times = np.arange(int((len(joints) - 1) * FPS / motion.fps + 1e-9) + 1)
     if len(times) < FEWEST_POSE_FRAMES:
         raise MotionError(f"it has {len(joints)} frames, and a gesture needs {FEWEST_POSE_FRAMES / FPS:.2f} s")
-    if (excess := len(times) - MOST_POSE_FRAMES) > 0:
-        times = times[excess // 2 :][:MOST_POSE_FRAMES]
-        repairs.append(f"cut to the middle {MOST_POSE_FRAMES // FPS} s")
-    return normalise(_sample(joints, times * motion.fps / FPS)), repairs
+    joints = _sample(joints, times * motion.fps / FPS)
+    if _bends_elbows_backwards(normalise(joints[:: 1 + len(joints) // 50])):
+        joints = -joints
+        repairs.append("left-handed coordinates made right-handed")
+    return joints, repairs
+
+
+def middle_poses(joints: NDArray[Any]) -> tuple[Poses, list[str]]:
+    """A clip as training reads it, and the repair if it was too long for that."""
+    excess = max(len(joints) - MOST_POSE_FRAMES, 0)
+    repairs = [f"cut to the middle {MOST_POSE_FRAMES // FPS} s"] if excess else []
+    return normalise(joints[excess // 2 :][:MOST_POSE_FRAMES]), repairs
 
 
 def normalise(joints: NDArray[Any]) -> Poses:
@@ -50,19 +65,43 @@ def normalise(joints: NDArray[Any]) -> Poses:
     if not (up.any() and left.any()):
         raise MotionError("its trunk has no length or its shoulders no width")
     left /= np.linalg.norm(left)
-    size = np.median(_bone_lengths(centred), axis=0).sum() / 3
+    size = bone_lengths(centred).sum() / 3
     return (centred @ np.array([left, up, np.cross(left, up)]).T / size).astype(np.float32)
 
 
-def has_like_arms(poses: Poses) -> bool:
+def has_like_arms(poses: NDArray[Any]) -> bool:
     """Whether both arms have the same, human proportions. Joints in a wrong order rarely do."""
-    upper_and_fore = np.median(_bone_lengths(poses), axis=0)[_ARM_BONES]
+    upper_and_fore = bone_lengths(poses)[_ARM_BONES]
     left, right = upper_and_fore.reshape(2, 2)
     return bool(np.allclose(left, right, rtol=0.25) and upper_and_fore.max() < 2 * upper_and_fore.min())
 
 
-def _bone_lengths(joints: NDArray[Any]) -> NDArray[Any]:
-    return np.linalg.norm(joints[:, _CHILDREN] - joints[:, _PARENTS], axis=-1)
+def bones(joints: NDArray[Any]) -> NDArray[Any]:
+    """Frames x `BONES` x 3: from each parent to its child."""
+    return joints[:, _CHILDREN] - joints[:, _PARENTS]
+
+
+def bone_lengths(joints: NDArray[Any]) -> NDArray[Any]:
+    """The median over the frames."""
+    return np.median(length(bones(joints)), axis=0)
+
+
+def length(vectors: NDArray[Any]) -> NDArray[Any]:
+    return np.linalg.norm(vectors, axis=-1)
+
+
+def unit(vectors: NDArray[Any]) -> NDArray[Any]:
+    """Scaled to length 1 along the last axis. A zero vector stays one."""
+    return vectors / np.maximum(length(vectors), 1e-12)[..., None]
+
+
+def _bends_elbows_backwards(poses: Poses) -> bool:
+    """No person does, so forward has come out as backward: the file's axes are left-handed."""
+    upper_arms, forearms = unit(poses[:, ELBOWS] - poses[:, SHOULDERS]), unit(poses[:, WRISTS] - poses[:, ELBOWS])
+    bend = forearms - (forearms * upper_arms).sum(axis=-1, keepdims=True) * upper_arms
+    reach = poses[:, WRISTS] - poses[:, SHOULDERS]
+    # Hands behind the back meet only the second condition.
+    return bool(bend[..., 2].mean() < -0.25 and reach[..., 2].mean() < -0.1)
 
 
 def _fill_gaps(joints: NDArray[Any]) -> NDArray[Any]:
@@ -77,8 +116,8 @@ def _fill_gaps(joints: NDArray[Any]) -> NDArray[Any]:
 
 def _starts_with_reference_pose(joints: NDArray[Any]) -> bool:
     """Exporters often put a T-pose first. It shows as a jump far beyond the motion's own steps."""
-    steps = np.linalg.norm(np.diff(joints, axis=0), axis=-1).max(axis=1)
-    return bool(steps[0] > 4 * np.quantile(steps[1:], 0.95) and steps[0] > 2 * _bone_lengths(joints[:1]).mean())
+    steps = length(np.diff(joints, axis=0)).max(axis=1)
+    return bool(steps[0] > 2 * length(bones(joints[:1])).mean() and steps[0] > 4 * np.quantile(steps[1:], 0.95))
 
 
 def _sample(joints: NDArray[Any], frames: NDArray[Any]) -> NDArray[Any]:

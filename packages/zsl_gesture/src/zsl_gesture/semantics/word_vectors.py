@@ -1,44 +1,79 @@
-"""word2vec vectors of the class labels, through gensim."""
+"""word2vec vectors, from a file in the original format or in gensim's."""
 
-from collections.abc import Sequence
+import pickle
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gensim.models import KeyedVectors
-from numpy.typing import NDArray
 
 from hidden_state_tools.errors import UserError, require_file, unknown_name
+from zsl_gesture.semantics.hub import fetch_vectors, is_hub_name
+from zsl_gesture.semantics.lexicon import Vocabulary
 
 # Files list words by frequency, so their start nearly always has the labels: GoogleNews is 3,000,000 words long.
 _FREQUENT_WORDS = 200_000
 
 
-def read_word_vectors(path: Path, labels: Sequence[str]) -> NDArray[np.float32]:
-    """A row for each label. A label of several words is looked up joined by underscores, as in GoogleNews."""
-    require_file(path, "word vector file")
-    words = [label.replace(" ", "_") for label in labels]
-    vectors = _load(path, _FREQUENT_WORDS)
-    if len(vectors) == _FREQUENT_WORDS and not all(word in vectors for word in words):
-        vectors = _load(path, None)
-    rows = []
-    for word in words:
-        spelling = next((form for form in (word, word.title(), word.upper()) if form in vectors), None)
-        if spelling is None:
-            raise unknown_name("word", word, vectors.index_to_key[:_FREQUENT_WORDS], where=f"in {path}")
-        if not 0 < np.linalg.norm(vectors[spelling]) < np.inf:
-            raise UserError(f"The vector of '{word}' in {path} is zero or not finite. Give other --vectors.")
-        rows.append(vectors[spelling])
-    return np.array(rows)
+def read_word_vectors(source: str, required: Sequence[str], optional: Iterable[str] = ()) -> Vocabulary:
+    """The vectors of all `required` words, and of those `optional` ones that are among the frequent words."""
+    path = fetch_vectors(source) if is_hub_name(source) else require_file(Path(source), "word vector file")
+    words, vectors = _load(path, _FREQUENT_WORDS)
+    rows = {word: row for row, word in enumerate(words)}
+    if len(words) == _FREQUENT_WORDS and any(_row(word, rows) is None for word in required):
+        words, vectors = _load(path, None)
+        rows = {word: row for row, word in enumerate(words)}
+    found = {word: np.array(vectors[row]) for word in (*required, *optional) if (row := _row(word, rows)) is not None}
+    usable = {word: vector for word, vector in found.items() if 0 < np.linalg.norm(vector) < np.inf}
+    for word in required:
+        if word not in found:
+            raise unknown_name("word", word, words[:_FREQUENT_WORDS], where=f"in {source}")
+        if word not in usable:
+            raise UserError(f"The vector of '{word}' in {source} is zero or not finite. Give other --vectors.")
+    return usable
 
 
-def _load(path: Path, limit: int | None) -> Any:
+def _row(label: str, rows: Mapping[str, int]) -> int | None:
+    """A label of several words is looked up joined by underscores, as in GoogleNews."""
+    word = label.replace(" ", "_")
+    return next((rows[form] for form in (word, word.title(), word.upper()) if form in rows), None)
+
+
+def _load(path: Path, limit: int | None) -> tuple[list[str], Any]:
     try:
-        return KeyedVectors.load_word2vec_format(
-            str(path.resolve()), binary=".bin" in path.suffixes, limit=limit, encoding="utf-8-sig"
+        if path.suffix in (".model", ".kv"):
+            return _load_saved_by_gensim(path)
+        from gensim.models import KeyedVectors
+
+        loaded = KeyedVectors.load_word2vec_format(
+            str(path.absolute()), binary=".bin" in path.suffixes, limit=limit, encoding="utf-8-sig"
         )
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, AttributeError, pickle.UnpicklingError) as error:
         raise UserError(
             f"{path} is not a whole word2vec file ({error}). Its first line holds the number of words and "
-            "their size, and the binary form must be named .bin or .bin.gz."
+            "their size, the binary form must be named .bin or .bin.gz, and gensim's KeyedVectors .kv or .model."
         ) from None
+    return loaded.index_to_key, loaded.vectors
+
+
+def _load_saved_by_gensim(path: Path) -> tuple[list[str], Any]:
+    with path.open("rb") as file:
+        saved = _DataUnpickler(file).load()
+    beside = path.with_name(f"{path.name}.vectors.npy")
+    vectors = np.load(beside, mmap_mode="r") if beside.exists() else saved.vectors
+    return getattr(saved, "index_to_key", None) or saved.index2word, vectors
+
+
+class _Attributes:
+    """Takes the place of gensim's classes, and does nothing but hold their data."""
+
+
+class _DataUnpickler(pickle.Unpickler):
+    """gensim's own loader would run whatever a downloaded file asks for."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("gensim."):
+            return _Attributes
+        if module.partition(".")[0] == "numpy" and name in ("ndarray", "dtype", "_reconstruct", "scalar"):
+            return super().find_class(module, name)
+        raise pickle.UnpicklingError(f"it would run {module}.{name}")

@@ -2,56 +2,63 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, unknown_name
 from hidden_state_tools.runs import locked
-from zsl_gesture.datasets.clips import Clip, load_clips
-from zsl_gesture.datasets.manifest import list_clips
-from zsl_gesture.datasets.splits import unit_name, units
-from zsl_gesture.evaluation.report import write_evaluation
+from zsl_gesture.datasets.clips import Clip, count_repairs, load_clips
+from zsl_gesture.datasets.listing import list_clips
+from zsl_gesture.datasets.splits import are_copies, unit_name, units
+from zsl_gesture.evaluation.report import Evaluation, write_evaluation
 from zsl_gesture.evaluation.scores import Scores, score
 from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.store import MODEL_FILE, TRAINING_FORMAT, read_model, read_split
+from zsl_gesture.settings import DataSettings
+from zsl_gesture.store import TRAINING_FORMAT, HeldOut, read_held_out, read_model
 
 _FEWEST_UNITS_TO_RESAMPLE = 5
 
 
-def evaluate(run: Path | str, data: Path | str | None = None) -> Scores:
-    """Score a trained model on its held-out clips, or on those clips of `data` that training did not touch."""
+def evaluate(run: Path | str, data: Path | str | None = None, settings: DataSettings | None = None) -> Scores:
+    """Score a trained model on its held-out clips, or on those clips of `data` that training did not touch.
+
+    `data` is read as the training's clips were, except for what `settings` sets.
+    """
     run = Path(run)
-    settings = TRAINING_FORMAT.read(run)["settings"]
-    if not (run / MODEL_FILE).exists():
-        raise UserError(f"The training in {run} has not finished. Run the same train command again to resume it.")
-    model, split = read_model(run), settings["split"]
-    classes = model.classes
-    clips, trained_on = read_split(run)
+    (recogniser, semantics), held_out = read_model(run), read_held_out(run)
+    trained = TRAINING_FORMAT.read(run)["settings"]
+    classes, split, clips, repairs = recogniser.classes, trained["split"], held_out.clips, held_out.repairs
     if data is not None:
-        clips = _fresh_clips(Path(data), classes, trained_on, split)
+        reading = {name: trained[name] for name in DataSettings.model_fields}
+        reading |= settings.model_dump(exclude_unset=True) if settings else {}
+        clips = _fresh_clips(Path(data), DataSettings(**reading), classes, held_out, split)
+        repairs = count_repairs(clips)
     if missing := sorted(set(classes.all) - {clip.label for clip in clips}):
         log.warning("No test clip is labelled %s, so the means leave that out", " or ".join(missing))
 
     named = all(unit_name(clip, split) for clip in clips)
     resampled = split if named and max(units(clips, split)) + 1 >= _FEWEST_UNITS_TO_RESAMPLE else "clip"
+    regime = "supervised" if not classes.unseen else "inductive" if trained["inductive"] else "transductive"
     validation = (
         f"{len(clips)} clips{f' of {data}' if data else ''}, held out by {split}; "
-        f"{'inductive' if settings['inductive'] else 'transductive'}; intervals resample {resampled}s"
+        f"{regime}; intervals resample {resampled}s"
     )
-    class_scores = model.class_scores([clip.poses for clip in clips]).numpy()
-    truth = np.array([classes.all.index(clip.label) for clip in clips])
+    words = semantics.words(classes.all)
+    class_scores, truth = recogniser.scores(clips, words), classes.indices([clip.label for clip in clips])
     scores = score(truth, class_scores, classes, units(clips, resampled), validation)
     with locked(run):
-        write_evaluation(run, scores, clips, [classes.all[best] for best in class_scores.argmax(axis=1)], settings)
+        evaluation = Evaluation(scores, clips, truth, class_scores, *recogniser.embed(clips, words))
+        write_evaluation(run, evaluation, repairs, trained)
     return scores
 
 
-def _fresh_clips(data: Path, classes: Classes, trained_on: set[str], split: str) -> list[Clip]:
-    entries = [entry for entry in list_clips(data) if entry.label]
+def _fresh_clips(data: Path, settings: DataSettings, classes: Classes, held_out: HeldOut, split: str) -> list[Clip]:
+    entries = [entry for entry in list_clips(data, settings.emotions) if entry.label]
     for entry in entries:
         if entry.label not in classes.all:
             raise unknown_name("label", entry.label, classes.all, where=f"in {data}: the model has no such class")
-    clips = [clip for clip in load_clips(entries) if not {clip.fingerprint, unit_name(clip, split)} & trained_on]
+    clips = load_clips(entries, settings)
+    clips = [clip for clip in clips if not {clip.fingerprint, unit_name(clip, split)} & held_out.trained_on]
+    if clips and held_out.signatures is not None:
+        clips = [clip for clip, copy in zip(clips, are_copies(clips, held_out.signatures), strict=True) if not copy]
     if not clips:
         raise UserError(f"{data} has no labelled clip whose {split} training did not use. Give other clips.")
     if len(clips) < len(entries):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.plugins.environments import LightningEnvironment
@@ -14,13 +15,26 @@ from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from torch.utils.data import DataLoader
 
 from hidden_state_tools.console import progress
+from hidden_state_tools.files import derive_seed
+
+
+class Resumable(LightningModule):
+    """Seeds each epoch, so that training draws the same after a resume as in an unbroken run."""
+
+    def __init__(self, stream: str, seed: int) -> None:
+        super().__init__()
+        self._stream, self._seed = stream, seed
+
+    def on_train_epoch_start(self) -> None:
+        torch.manual_seed(derive_seed(self._stream, self._seed, self.current_epoch))
 
 
 class _EpochProgress(Callback):
-    def __init__(self, report: Callable[[int], None]) -> None:
-        self._report = report
+    def __init__(self, report: Callable[[int], None], after_epoch: Callable[[], None]) -> None:
+        self._report, self._after_epoch = report, after_epoch
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._after_epoch()
         self._report(trainer.current_epoch + 1)
 
 
@@ -31,10 +45,11 @@ def fit(
     description: str,
     mixed_precision: bool = False,
     checkpoint: Path | None = None,
+    after_epoch: Callable[[], None] = lambda: None,
 ) -> None:
     """Train for `epochs`, going on from `checkpoint` (a `.ckpt` path) if it exists."""
     with _quiet(), progress(description, epochs) as report:
-        callbacks: list[Callback] = [_EpochProgress(report)]
+        callbacks: list[Callback] = [_EpochProgress(report, after_epoch)]
         if checkpoint:
             callbacks.append(ModelCheckpoint(checkpoint.parent, checkpoint.stem, enable_version_counter=False))
         trainer = Trainer(

@@ -1,7 +1,8 @@
-"""Training batches of clips of like length, with no padding."""
+"""Training batches that depend only on the seed and the epoch: of features, and of clips of like length."""
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,15 +16,11 @@ from zsl_gesture.motion.poses import FEWEST_POSE_FRAMES, Poses
 Crop = tuple[int, int, int]
 
 
-class LikeLengthCrops(Sampler[list[Crop]]):
-    """Groups clips by length, and crops each at a random place to the shortest of its batch.
+class _EpochSampler(Sampler[Any]):
+    """Lightning calls `set_epoch`, on a resume only after `__iter__`, which must therefore be a generator."""
 
-    Padding would waste time and enter the batch statistics. Lightning calls `set_epoch`.
-    """
-
-    def __init__(self, lengths: Sequence[int], batch: int, seed: int) -> None:
-        self._lengths, self._seed, self._epoch = np.array(lengths), seed, 0
-        self._batches = math.ceil(len(lengths) / batch)
+    def __init__(self, items: int, batch: int, seed: int) -> None:
+        self._items, self._batches, self._seed, self._epoch = items, math.ceil(items / batch), seed, 0
 
     def set_epoch(self, epoch: int) -> None:
         self._epoch = epoch
@@ -31,8 +28,27 @@ class LikeLengthCrops(Sampler[list[Crop]]):
     def __len__(self) -> int:
         return self._batches
 
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(derive_seed("batches", self._seed, self._epoch))
+
+
+class ShuffledBatches(_EpochSampler):
+    def __iter__(self) -> Iterator[Tensor]:
+        yield from torch.from_numpy(self._generator().permutation(self._items)).tensor_split(self._batches)
+
+
+class LikeLengthCrops(_EpochSampler):
+    """Groups clips by length, and crops each at a random place to the shortest of its batch.
+
+    Padding would waste time and enter the batch statistics.
+    """
+
+    def __init__(self, lengths: Sequence[int], batch: int, seed: int) -> None:
+        super().__init__(len(lengths), batch, seed)
+        self._lengths = np.array(lengths)
+
     def __iter__(self) -> Iterator[list[Crop]]:
-        generator = np.random.default_rng(derive_seed("batches", self._seed, self._epoch))
+        generator = self._generator()
         # The jitter gives a clip other companions in every epoch.
         order = np.argsort(self._lengths * generator.uniform(0.85, 1.15, len(self._lengths)))
         batches = np.array_split(order, self._batches)

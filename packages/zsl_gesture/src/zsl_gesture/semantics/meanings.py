@@ -1,0 +1,124 @@
+"""What words mean to a model, whichever source says so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hidden_state_tools.errors import UserError, unknown_name
+from zsl_gesture.datasets.manifest import VECTORS_NAME
+from zsl_gesture.motion.poses import unit
+from zsl_gesture.semantics.lexicon import BUILT_IN_TABLE, Vocabulary, built_in_lexicon, read_lexicon
+from zsl_gesture.semantics.sentences import encode_phrases
+from zsl_gesture.semantics.word_vectors import read_word_vectors
+from zsl_gesture.settings import StudySettings
+
+Kind = Literal["vad", "word2vec", "sentences"]
+SOURCE_OPTIONS: dict[Kind, str] = {"vad": "lexicon", "word2vec": "vectors", "sentences": "encoder"}
+_DEFAULT_SOURCES = {
+    "vad": "",
+    "word2vec": "fse/word2vec-google-news-300",
+    "sentences": "sentence-transformers/all-mpnet-base-v2",
+}
+_FEWEST_WORDS_FOR_AFFECT = 40
+
+
+@dataclass(frozen=True)
+class Words:
+    names: tuple[str, ...]
+    vectors: NDArray[np.float32]
+    affect: NDArray[Any] | None  # Valence, arousal and dominance, where they are known or can be estimated.
+
+    def take(self, rows: NDArray[Any]) -> "Words":
+        names = tuple(self.names[row] for row in rows)
+        return Words(names, self.vectors[rows], None if self.affect is None else self.affect[rows])
+
+    def shuffled(self, seed: int) -> "Words":
+        """The same names with each other's meanings."""
+        return replace(self.take(np.random.default_rng(seed).permutation(len(self.names))), names=self.names)
+
+    def index(self, name: str, vector: NDArray[Any]) -> int | None:
+        """Where a word is among these: by name, or as another form with the very same vector, such as "sad"."""
+        if name in self.names:
+            return self.names.index(name)
+        return next((int(row) for row in np.flatnonzero((self.vectors == vector).all(axis=1))), None)
+
+
+@dataclass(frozen=True)
+class Semantics:
+    """`known` travels with a model. Only other words need the `source` again."""
+
+    kind: Kind
+    source: str
+    known: Vocabulary
+    to_affect: NDArray[Any] | None = None  # From a unit vector and a constant to valence, arousal and dominance.
+
+    def words(self, names: Sequence[str]) -> Words:
+        new = [name for name in names if name not in self.known]
+        found = self.known | (self._look_up(new) if new else {})
+        vectors = np.array([found[name] for name in names], np.float32)
+        if self.kind == "vad":
+            return Words(tuple(names), vectors, vectors)
+        vectors = unit(vectors)  # A word vector's length tells its frequency, not its meaning.
+        affect = None if self.to_affect is None else vectors @ self.to_affect[:-1] + self.to_affect[-1]
+        return Words(tuple(names), vectors, affect)
+
+    def _look_up(self, names: list[str]) -> Vocabulary:
+        if self.kind == "vad":
+            error = unknown_name("word", names[0], self.known, where=f"in {self.source or 'the built-in table'}")
+            raise UserError(
+                f"{error} For other words, train with --vectors or --encoder, or with a --lexicon such as a longer "
+                f"copy of {BUILT_IN_TABLE}."
+            )
+        if not self.source:
+            error = unknown_name("word", names[0], self.known, where="for this model")
+            raise UserError(f"{error} For other words, give the training's --vectors.")
+        anchor = next(iter(self.known))
+        found = _read(self.kind, self.source, [anchor, *names])
+        stored, now = self.known[anchor], found[anchor]
+        if stored.shape != now.shape or unit(stored) @ unit(now) < 0.999:
+            raise UserError(f"{self.source} has other vectors than the model was trained with. Give the same ones.")
+        return {name: found[name] for name in names}
+
+
+def open_semantics(settings: StudySettings, data: Path, labels: Sequence[str]) -> Semantics:
+    """The source that the settings name, holding `labels` and, if it has them, the built-in table's words."""
+    given = {kind: str(source) for kind, option in SOURCE_OPTIONS.items() if (source := getattr(settings, option))}
+    asked = set(given) if settings.semantics == "auto" else {*given, settings.semantics}
+    if len(asked) > 1:
+        options = " and ".join(f"{kind} (--{SOURCE_OPTIONS[kind]})" for kind in sorted(asked))
+        raise UserError(f"The settings ask for two kinds of semantics: {options}. Choose one.")
+    if (beside := (data if data.is_dir() else data.parent) / VECTORS_NAME).exists():
+        given.setdefault("word2vec", str(beside))
+    kind: Kind = next(iter(asked or given), "vad")
+    source = given.get(kind, _DEFAULT_SOURCES[kind])
+    if source and Path(source).exists():
+        source = str(Path(source).absolute())
+    if kind == "vad":
+        return Semantics(kind, source, read_lexicon(Path(source)) if source else built_in_lexicon())
+    known = _read(kind, source, labels, list(built_in_lexicon()))
+    return Semantics(kind, source, known, _affect_axes(known))
+
+
+def _read(kind: Kind, source: str, required: Sequence[str], optional: Sequence[str] = ()) -> Vocabulary:
+    if kind == "word2vec":
+        return read_word_vectors(source, required, optional)
+    return encode_phrases(source, [*required, *optional])
+
+
+def _affect_axes(vectors: Vocabulary) -> NDArray[Any] | None:
+    """Ridge regression from the vectors to the built-in table, if they have enough of its words.
+
+    Raw vectors put "joy" nearest to "sadness". Along these axes, the two lie far apart.
+    """
+    from sklearn.linear_model import RidgeCV
+
+    table = built_in_lexicon()
+    shared = [word for word in table if word in vectors]
+    if len(shared) < _FEWEST_WORDS_FOR_AFFECT:
+        return None
+    ridge = RidgeCV(np.logspace(-2, 2, 9)).fit(unit(np.array([vectors[w] for w in shared])), [table[w] for w in shared])
+    return np.vstack([ridge.coef_.T, ridge.intercept_])
