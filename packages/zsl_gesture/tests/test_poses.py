@@ -104,6 +104,11 @@ def test_missing_joints_are_named():
         find_joints(tuple(name for name in LAYOUTS["xsens23"] if name not in ("Head", "RightWrist")))
 
 
+def test_a_frame_rate_that_stretches_a_clip_over_days_is_refused():
+    with pytest.raises(MotionError, match="over the limit"):
+        prepare(GESTURE, fps=1e-6)
+
+
 def test_left_handed_axes_are_repaired_and_hands_behind_the_back_are_not():
     poses, repairs = prepare(GESTURE[..., [0, 2, 1]])
     np.testing.assert_allclose(poses, prepare(GESTURE)[0], atol=1e-5)

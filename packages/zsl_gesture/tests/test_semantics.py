@@ -44,10 +44,9 @@ def test_the_built_in_table_has_the_papers_labels_and_suggests_spellings(tmp_pat
 def test_a_lexicon_means_the_same_on_any_rating_scale(tmp_path_factory, scale, middle, header):
     path, separator = tmp_path_factory.mktemp("lexicon") / "words.csv", header[4]
     rows = [[word.upper(), *(str(scale * value + middle) for value in values)] for word, values in RATINGS.items()]
-    path.write_text("\n".join([header, *map(separator.join, rows)]))
-    lexicon = read_lexicon(path)
-    assert list(lexicon) == list(RATINGS)
-    np.testing.assert_allclose(list(lexicon.values()), list(RATINGS.values()), atol=1e-4)
+    path.write_text("\n".join([header, *map(separator.join, [*rows, ["Total", "999", "999", "999"]])]))
+    lexicon = read_lexicon(path, ["joy", "sadness"])
+    np.testing.assert_allclose([lexicon[word] for word in RATINGS], list(RATINGS.values()), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +55,7 @@ def test_a_lexicon_means_the_same_on_any_rating_scale(tmp_path_factory, scale, m
 def test_a_lexicon_that_contradicts_itself_or_says_nothing_is_refused(tmp_path, rows, message):
     (tmp_path / "words.csv").write_text(f"word,valence,arousal,dominance\n{rows}")
     with pytest.raises(UserError, match=message):
-        read_lexicon(tmp_path / "words.csv")
+        read_lexicon(tmp_path / "words.csv", ["joy", "awe"])
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.bin", "a.bin.gz", "a.kv", "a.model"])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hidden_state_tools.errors import UserError
 from zsl_gesture.datasets.clips import Clip
-from zsl_gesture.datasets.splits import hold_out, resolve_split, training_targets
+from zsl_gesture.datasets.splits import hold_out, resolve_split, training_targets, units
 from zsl_gesture.evaluation.scores import score
 from zsl_gesture.models.paper.batching import LikeLengthCrops
 from zsl_gesture.semantics.classes import Classes, choose_classes
@@ -32,6 +32,11 @@ def test_no_unit_and_no_copy_lies_on_both_sides(seed, split):
 def test_five_seeds_hold_out_every_actor_however_unequal():
     clips = [replace(clip, actor=f"actor{int(number**0.5) // 3}") for number, clip in enumerate(CLIPS)]
     assert len({clip.actor for seed in range(5) for clip in hold_out(clips, CLASSES, "actor", seed)[1]}) == 5
+
+
+def test_an_actor_in_other_spellings_is_one_actor():
+    spellings = ["Ann Lee", "annlee", "ann lee.", "Bo"]
+    assert units([replace(CLIPS[n], actor=name) for n, name in enumerate(spellings)], "actor") == [0, 0, 0, 1]
 
 
 def test_unlabelled_clips_train_unless_their_recording_is_held_out():

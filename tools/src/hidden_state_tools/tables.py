@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -100,6 +101,11 @@ def _records(path: Path, text: str, separator: str, strict: bool, after: int = 0
 def column_name(text: str) -> str:
     """As a `Row` spells it."""
     return "_".join(text.casefold().split())
+
+
+def plain_name(name: str) -> str:
+    """Without case, spaces, a closing full stop, or differences in how a character is encoded."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def _column_names(cells: Sequence[str]) -> list[str]:

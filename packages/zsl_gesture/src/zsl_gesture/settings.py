@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from hidden_state_tools.errors import unknown_name
+from hidden_state_tools.errors import UserError, unknown_name
 from hidden_state_tools.hardware import Precision
 from hidden_state_tools.settings import Names, Seed, Settings
 
@@ -17,6 +17,7 @@ NETWORKS = ("st-gcn", "step", "fs-ger")
 CONTROLS = ("linear", "shuffled")
 BENCHMARK_METHODS = (DEFAULT_METHOD, *CONTROLS, "supervised", *PAPER_METHODS, *NETWORKS)
 SWEPT = ("gamma", "delta", "latent")
+MOST_WORDS = 300
 _PAPER = {"split": "clip", "semantics": "word2vec", "decision": "nearest", "aae_epochs": 200, "aae_batch": 6}
 
 
@@ -26,14 +27,17 @@ def plain_label(label: str) -> str:
 
 
 def _listed(items: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(filter(None, dict.fromkeys(plain_label(word) for item in items for word in item.split(","))))
+    words = tuple(filter(None, dict.fromkeys(plain_label(word) for item in items for word in item.split(","))))
+    if len(words) > MOST_WORDS:
+        raise UserError(f"A list of {len(words):,} words is over the limit of {MOST_WORDS}.")
+    return words
 
 
 def _several(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,)
 
 
-Words = Annotated[Names, AfterValidator(_listed)]  # Repeated, or separated by commas.
+WordList = Annotated[Names, AfterValidator(_listed)]  # Repeated, or separated by commas.
 Source = Annotated[str | None, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
 Weight = Annotated[float, Field(ge=0)]
 LatentSize = Annotated[int, Field(ge=1, le=4096)]
@@ -58,7 +62,7 @@ class DataSettings(ClipSettings):
 class StudySettings(DataSettings):
     """What `train` and `benchmark` share."""
 
-    unseen: Annotated[Words, AfterValidator(lambda words: tuple(sorted(words)))] = Field(
+    unseen: Annotated[WordList, AfterValidator(lambda words: tuple(sorted(words)))] = Field(
         default=(), description="Labels to withhold, as in fear,shame. By default the seed draws about two in five."
     )
     semantics: Literal["auto", "vad", "word2vec", "sentences"] = Field(
@@ -125,10 +129,10 @@ class BenchmarkSettings(StudySettings):
     presets = {"paper": _PAPER | {"features": "fs-ger"}}  # noqa: RUF012
 
     splits: int = Field(default=5, ge=1, le=1000, description="Class splits. The first has --seed, the next one more.")
-    method: Words = Field(
+    method: WordList = Field(
         default=BENCHMARK_METHODS, description="Methods to compare. The controls, linear and shuffled, always run."
     )
-    features: Words = Field(default=get_args(Features), description="What SC-AAE and its three comparisons read.")
+    features: WordList = Field(default=get_args(Features), description="What SC-AAE and its three comparisons read.")
     latent: Annotated[tuple[LatentSize, ...], BeforeValidator(_several), Field(min_length=1)] = Field(
         default=(16,), description="Size of SC-AAE's latent vector. Repeat to sweep."
     )
@@ -154,7 +158,7 @@ class BenchmarkSettings(StudySettings):
 
 
 class PredictSettings(ClipSettings):
-    labels: Words = Field(default=(), description="Words to choose from, as in joy,awe. By default the model's.")
+    labels: WordList = Field(default=(), description="Words to choose from, as in joy,awe. By default the model's.")
     window: float | None = Field(
         default=None, ge=0.3, le=17, description="Label each stretch of so many seconds. Over 17 s, the default is 4."
     )

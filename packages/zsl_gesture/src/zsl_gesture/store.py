@@ -13,6 +13,7 @@ from safetensors.numpy import save
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import atomic, stored_file
 from hidden_state_tools.runs import RunFormat
+from hidden_state_tools.tables import plain_name
 from zsl_gesture.datasets.clips import Clip
 from zsl_gesture.models.interface import Array, Arrays, Recogniser
 from zsl_gesture.models.methods import restore_recogniser
@@ -21,10 +22,10 @@ from zsl_gesture.semantics.meanings import Semantics
 from zsl_gesture.settings import DataSettings, TrainSettings
 
 LIBRARIES = ("zsl-gesture", "torch", "pytorch-lightning", "numpy", "scipy", "scikit-learn", "gensim")
-_ADDED_IN_VERSION_2 = {"semantics": "word2vec", "features": "fs-ger", "supervised": False, "hide_labels": 0.0}
-TRAINING_FORMAT = RunFormat(
-    "zsl-gesture train", 2, LIBRARIES, _ADDED_IN_VERSION_2 | {"choose_epoch": False} | DataSettings().model_dump()
+_ADDED_IN_VERSION_2 = TrainSettings(semantics="word2vec", method="sc-aae", features="fs-ger").model_dump(
+    include={"semantics", "features", "supervised", "hide_labels", "choose_epoch", *DataSettings.model_fields}
 )
+TRAINING_FORMAT = RunFormat("zsl-gesture train", 2, LIBRARIES, _ADDED_IN_VERSION_2)
 MODEL_FILE = "model.safetensors"
 _HELD_OUT_FILE = "held-out.safetensors"
 _CLIP_FIELDS = ("name", "label", "actor", "recording", "simulated")
@@ -89,7 +90,9 @@ def read_held_out(folder: Path) -> HeldOut:
         arrays, header = _read(folder / _HELD_OUT_FILE)
     each = np.split(arrays["poses"], np.cumsum(header["lengths"])[:-1])
     clips = [Clip(poses, **fields) for fields, poses in zip(header["clips"], each, strict=True)]
-    return HeldOut(clips, set(header["trained_on"]), arrays.get("signatures"), header.get("repairs", {}))
+    return HeldOut(
+        clips, set(map(plain_name, header["trained_on"])), arrays.get("signatures"), header.get("repairs", {})
+    )
 
 
 def _write(path: Path, arrays: Mapping[str, Array | None], header: Mapping[str, Any]) -> None:

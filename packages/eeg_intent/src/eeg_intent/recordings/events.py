@@ -7,10 +7,9 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from eeg_intent.recordings.spelling import plain_name
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, unknown_name
-from hidden_state_tools.tables import Row, read_table
+from hidden_state_tools.tables import Row, plain_name, read_table
 
 Onsets = Mapping[str, Sequence[float]]  # For each event, in seconds from the recording's first sample.
 

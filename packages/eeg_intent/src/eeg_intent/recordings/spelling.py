@@ -1,14 +1,10 @@
 """When two typed names are the same name."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-
-def plain_name(name: str) -> str:
-    """Without case, spaces, a closing full stop, or differences in how a character is encoded."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+from hidden_state_tools.tables import plain_name
 
 
 def plain_subject(name: str) -> str:

@@ -44,7 +44,6 @@ def _entry(row: Row, states_fps: bool) -> Entry:
     fps = row.number("fps") if is_array(path) and states_fps else None
     if fps is not None and not 1 <= fps <= 2000:
         raise row.error(f"fps is {fps:g}. Give frames a second, from 1 to 2000.")
-    # Case is folded, since one actor taken for two could lie on both sides of a split.
     actor, recording = row["actor"].casefold(), row["recording"].casefold()
     simulated = row["source"].lower() == "simulated"
     return Entry(path, plain_label(row["label"]), actor, recording, skeleton, fps, simulated)

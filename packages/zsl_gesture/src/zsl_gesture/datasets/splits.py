@@ -14,6 +14,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import derive_seed
+from hidden_state_tools.tables import plain_name
 from zsl_gesture.datasets.clips import Clip
 from zsl_gesture.semantics.classes import Classes
 
@@ -34,7 +35,8 @@ def resolve_split(clips: Sequence[Clip], split: str) -> str:
 
 
 def unit_name(clip: Clip, split: str) -> str:
-    return clip.fingerprint if split == "clip" else getattr(clip, split)
+    """In its plainest spelling, since one actor taken for two could lie on both sides."""
+    return clip.fingerprint if split == "clip" else plain_name(getattr(clip, split))
 
 
 def signatures(clips: Sequence[Clip]) -> NDArray[np.float32]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zsl_gesture.motion.clip import Motion, MotionError
+from zsl_gesture.motion.clip import MOST_FRAMES, Motion, MotionError
 from zsl_gesture.motion.skeleton import BONES, Joint, JointMap, find_joints
 
 FPS = 30
@@ -34,10 +34,12 @@ def upper_body(motion: Motion, joint_map: JointMap = ()) -> tuple[NDArray[np.flo
     if len(joints) > 2 and _starts_with_reference_pose(joints):
         joints = joints[1:]
         repairs.append("reference pose in the first frame dropped")
-    times = np.arange(int((len(joints) - 1) * FPS / motion.fps + 1e-9) + 1)
-    if len(times) < FEWEST_POSE_FRAMES:
+    frames = int((len(joints) - 1) * FPS / motion.fps + 1e-9) + 1
+    if frames > MOST_FRAMES:
+        raise MotionError(f"at {motion.fps:g} frames a second it lasts over the limit of {MOST_FRAMES // FPS:,} s")
+    if frames < FEWEST_POSE_FRAMES:
         raise MotionError(f"it has {len(joints)} frames, and a gesture needs {FEWEST_POSE_FRAMES / FPS:.2f} s")
-    joints = _sample(joints, times * motion.fps / FPS)
+    joints = _sample(joints, np.arange(frames) * motion.fps / FPS)
     if _bends_elbows_backwards(normalise(joints[:: 1 + len(joints) // 50])):
         joints = -joints
         repairs.append("left-handed coordinates made right-handed")

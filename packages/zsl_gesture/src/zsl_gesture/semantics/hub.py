@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 
 _NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(:.+)?")
@@ -22,6 +23,7 @@ def fetch_vectors(source: str) -> Path:
 
     repository, _, file = source.partition(":")
     patterns = [file] if file else [f"*{ending}" for ending in _ENDINGS]
+    log.info("Word vectors: %s from the Hugging Face hub, or from its cache", repository)
     with hub_errors(source):
         # gensim keeps a large model's vectors in a file beside it.
         folder = Path(snapshot_download(repository, allow_patterns=[*patterns, f"{file or '*'}.vectors.npy"]))

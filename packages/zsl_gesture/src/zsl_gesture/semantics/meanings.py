@@ -98,7 +98,7 @@ def open_semantics(settings: StudySettings, data: Path, labels: Sequence[str]) -
     if source and Path(source).exists():
         source = str(Path(source).absolute())
     if kind == "vad":
-        return Semantics(kind, source, read_lexicon(Path(source)) if source else built_in_lexicon())
+        return Semantics(kind, source, read_lexicon(Path(source), labels) if source else built_in_lexicon())
     known = _read(kind, source, labels, list(built_in_lexicon()))
     return Semantics(kind, source, known, _affect_axes(known))
 

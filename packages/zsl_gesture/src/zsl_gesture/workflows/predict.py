@@ -24,7 +24,6 @@ from zsl_gesture.store import read_model
 
 _DEFAULT_WINDOW = 4.0
 _WINDOWS_AT_ONCE = 500
-_MOST_WORDS = 1000
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,6 @@ def predict(
     """Label clips with a trained model's words, or with any others. A folder or a manifest stands for its clips."""
     settings = settings or PredictSettings()
     recogniser, semantics = read_model(Path(run))
-    if len(settings.labels) > _MOST_WORDS:
-        raise UserError(f"--labels has {len(settings.labels):,} words, over the limit of {_MOST_WORDS:,}.")
     words = _moved(semantics, settings).words(settings.labels or recogniser.classes.all)
     entries = list_inputs([Path(clips)] if isinstance(clips, Path | str) else list(map(Path, clips)))
     if "fps" not in settings.model_fields_set and any(is_array(own.path) and own.fps is None for own in entries):

@@ -14,9 +14,7 @@ from zsl_gesture.datasets.splits import hold_out, resolve_split, training_target
 from zsl_gesture.models.interface import Lesson
 from zsl_gesture.semantics.classes import Classes, choose_classes
 from zsl_gesture.semantics.meanings import SOURCE_OPTIONS, open_semantics
-from zsl_gesture.settings import StudySettings
-
-_MOST_CLASSES = 300
+from zsl_gesture.settings import MOST_WORDS, StudySettings
 
 
 class Split(NamedTuple):
@@ -30,8 +28,11 @@ class Study:
         self._settings = settings
         entries = list_clips(data, settings.emotions)
         self._labels = sorted({entry.label for entry in entries} - {""})
-        if not 2 <= len(self._labels) <= _MOST_CLASSES:
-            raise UserError(f"{data} has {len(self._labels)} labels, and training needs from 2 to {_MOST_CLASSES}.")
+        if not 2 <= len(self._labels) <= MOST_WORDS:
+            raise UserError(
+                f"Training needs from 2 to {MOST_WORDS} labels, and {data} has {len(self._labels)}. Labels come from a "
+                "manifest, from the names of subfolders, or from EBEDB's file names, metadata table or tags."
+            )
         wordless = [word for word in settings.unseen if word not in self._labels]
         try:
             self.semantics = open_semantics(settings, data, [*self._labels, *wordless])
