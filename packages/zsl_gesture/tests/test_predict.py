@@ -66,6 +66,13 @@ def test_units_axes_heading_and_frame_rate_change_nothing(answer, label):
         )
 
 
+def test_units_change_nothing_on_a_rig_with_a_rigid_trunk(answer):
+    positions = gesture("shame")
+    positions[:, [0, 1, 2, 3, 4, 7]] = positions[0, [0, 1, 2, 3, 4, 7]]
+    positions = positions + np.linspace(0, 90, len(positions))[:, None, None]
+    assert answer(np.float32(positions / 2.54)).scores == pytest.approx(answer(np.float32(positions)).scores, abs=2e-3)
+
+
 def test_video_layouts_and_a_joint_map_give_the_same_label(answer):
     positions = gesture("anger")
     h36m, mediapipe = np.zeros((len(positions), 17, 3)), np.ones((len(positions), 33, 4))

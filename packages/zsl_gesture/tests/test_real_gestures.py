@@ -110,6 +110,7 @@ def test_every_other_format_gets_a_label_but_the_one_of_two_frames(real_data, eb
     answers = {Path(own.file).stem: own for own in predict(ebedb_run[0], files)}
     assert len(answers) == 9
     assert all(sum(own.scores.values()) == pytest.approx(1) for own in answers.values())
-    assert answers["cmu_3dsmax_09_01"].label == answers["cmu_motionbuilder_09_01"].label
+    # One run on two rigs, whose necks differ.
+    assert answers["cmu_3dsmax_09_01"].scores == pytest.approx(answers["cmu_motionbuilder_09_01"].scores, abs=0.15)
     assert answers["videopose3d_cxk"].timeline[-1].end == 30
     assert answers["pymo_walk"].repairs == ["neck placed between other joints"]

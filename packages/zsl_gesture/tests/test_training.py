@@ -58,6 +58,17 @@ def test_really_unlabelled_clips_of_mixed_classes_teach_words_that_no_clip_has(g
     assert min(fresh.seen_accuracy, fresh.unseen_accuracy) > 0.7
 
 
+@pytest.mark.parametrize("blanks", [3, 60])
+def test_a_few_forgotten_labels_or_a_pool_of_seen_classes_do_no_harm(gestures, read_rows, tmp_path, blanks):
+    rows = [row | {"file": gestures.parent / row["file"]} for row in read_rows(gestures) if row["label"] not in UNSEEN]
+    for index in np.random.default_rng(0).permutation(len(rows))[:blanks]:
+        rows[index]["label"] = ""
+    write_table(tmp_path / "clips.csv", rows)
+    for inductive in (True, False):
+        train(tmp_path / "clips.csv", tmp_path / str(inductive), TrainSettings(unseen=UNSEEN, inductive=inductive))
+    assert weights(tmp_path / "False") == weights(tmp_path / "True")
+
+
 def test_a_supervised_model_scores_all_classes_and_takes_new_words(gestures, tmp_path):
     scores = train(gestures, tmp_path, TrainSettings(supervised=True, semantics="vad"))
     assert (scores.unseen, scores.harmonic_mean) == ([], None)

@@ -15,11 +15,12 @@ from hidden_state_tools.files import atomic, stored_file
 from hidden_state_tools.runs import RunFormat
 from hidden_state_tools.tables import plain_name
 from zsl_gesture.datasets.clips import Clip
+from zsl_gesture.models.arrays import restore
 from zsl_gesture.models.interface import Array, Arrays, Recogniser
-from zsl_gesture.models.methods import restore_recogniser
+from zsl_gesture.models.prototypes.recogniser import Learnt, PrototypeRecogniser
 from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.semantics.meanings import Semantics
-from zsl_gesture.settings import DataSettings, TrainSettings
+from zsl_gesture.semantics.meanings import Semantics, Words
+from zsl_gesture.settings import DEFAULT_METHOD, DataSettings, TrainSettings
 
 LIBRARIES = ("zsl-gesture", "torch", "pytorch-lightning", "numpy", "scipy", "scikit-learn", "gensim")
 _ADDED_IN_VERSION_2 = TrainSettings(semantics="word2vec", method="sc-aae", features="fs-ger").model_dump(
@@ -71,7 +72,7 @@ def read_model(folder: Path) -> Model:
         known = dict(zip(stored["words"], arrays["words"], strict=True))
         semantics = Semantics(stored["kind"], stored["source"], known, arrays.get("to_affect"))
         design = TrainSettings(**{name: value for name, value in header["design"].items() if name in _DESIGN})
-        return Model(restore_recogniser(classes, semantics.words(classes.all), design, arrays), semantics)
+        return Model(_restore(classes, semantics.words(classes.all), design, arrays), semantics)
 
 
 def write_held_out(folder: Path, held_out: HeldOut) -> None:
@@ -93,6 +94,14 @@ def read_held_out(folder: Path) -> HeldOut:
     return HeldOut(
         clips, set(map(plain_name, header["trained_on"])), arrays.get("signatures"), header.get("repairs", {})
     )
+
+
+def _restore(classes: Classes, words: Words, settings: TrainSettings, arrays: Arrays) -> Recogniser:
+    if settings.method == DEFAULT_METHOD:
+        return PrototypeRecogniser(classes, words, restore(Learnt, arrays))
+    from zsl_gesture.models.paper.recogniser import HeadRecogniser  # Brings torch, which the default does without.
+
+    return HeadRecogniser.restore(classes, words, settings, arrays)
 
 
 def _write(path: Path, arrays: Mapping[str, Array | None], header: Mapping[str, Any]) -> None:

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
 from hidden_state_tools.metrics import harmonic_mean
 from zsl_gesture.models.interface import Array
 
+_SIGNIFICANCE = 0.05
 _MOST_SEEN_IN_POOL = 0.8
 _LOOK_ALIKES = 0.25  # Emotions overlap, so a pool without any seen class still gives about this ratio.
 
@@ -49,6 +51,11 @@ def best_bias(at_stake: Stakes) -> float:
     means = harmonic_mean(np.maximum(seen, 0), np.maximum(unseen, 0))
     near_best = biases[means >= 0.97 * means.max()]
     return float(near_best[0] + near_best[-1]) / 2
+
+
+def pool_stands_out(labelled: Array, pool: Array) -> bool:
+    """Whether held-out scores are clearly higher in the pool. If not, it shows nothing of any unseen class."""
+    return bool(mannwhitneyu(pool, labelled, alternative="greater").pvalue < _SIGNIFICANCE)
 
 
 def seen_share_of_pool(labelled: Array, pool: Array) -> float:

@@ -1,7 +1,8 @@
 """What every method learns from, and what it then offers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -31,6 +32,9 @@ class Lesson:
     @property
     def pool(self) -> NDArray[np.bool_]:
         return self.targets == self.seen
+
+    def without_pool(self) -> "Lesson":
+        return replace(self, gestures=list(compress(self.gestures, ~self.pool)), targets=self.targets[~self.pool])
 
     @property
     def target_weights(self) -> Array:

@@ -1,22 +1,20 @@
-"""Fits and restores any method. Within a lesson, the methods share their extractors."""
+"""Fits any method. Within a lesson, the methods share their extractors."""
 
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hidden_state_tools.console import log
 from hidden_state_tools.files import digest
-from zsl_gesture.models.arrays import restore
-from zsl_gesture.models.interface import Arrays, Lesson, Recogniser
-from zsl_gesture.models.prototypes.recogniser import Learnt, PrototypeRecogniser
-from zsl_gesture.semantics.classes import Classes
+from zsl_gesture.models.interface import Lesson, Recogniser
+from zsl_gesture.models.prototypes.training import PrototypeTraining
 from zsl_gesture.semantics.meanings import Words
 from zsl_gesture.settings import DEFAULT_METHOD, StudySettings, TrainSettings
 
 # The default method needs no torch, and Lightning takes seconds to import: the others are imported on use.
 if TYPE_CHECKING:
     from zsl_gesture.models.paper.extractors import NetworkExtractor
-    from zsl_gesture.models.prototypes.training import PrototypeTraining
 
 
 class Methods:
@@ -39,7 +37,7 @@ class Methods:
             network = self.network("fs-ger", settings)
             model = train_head(lesson, network, network.describe(lesson.gestures), settings, checkpoint)
         else:
-            shared = self._prototypes
+            shared = self._statistics
             extractor = StatisticsExtractor(shared.space, shared.classifier)
             model = train_head(lesson, extractor, described_view(shared.view, shared.answers), settings, checkpoint)
         checkpoint.unlink(missing_ok=True)
@@ -59,15 +57,12 @@ class Methods:
         return self._folder / f"{name}-{digest(lesson)}.ckpt"
 
     @cached_property
-    def _prototypes(self) -> "PrototypeTraining":
-        from zsl_gesture.models.prototypes.training import PrototypeTraining
-
+    def _statistics(self) -> PrototypeTraining:
         return PrototypeTraining(self.lesson)
 
-
-def restore_recogniser(classes: Classes, words: Words, settings: TrainSettings, arrays: Arrays) -> Recogniser:
-    if settings.method == DEFAULT_METHOD:
-        return PrototypeRecogniser(classes, words, restore(Learnt, arrays))
-    from zsl_gesture.models.paper.recogniser import HeadRecogniser
-
-    return HeadRecogniser.restore(classes, words, settings, arrays)
+    @cached_property
+    def _prototypes(self) -> PrototypeTraining:
+        if not self._statistics.pool_misleads:
+            return self._statistics
+        log.warning("The unlabelled clips are too few, or too like the seen classes, to learn from. They go unused.")
+        return PrototypeTraining(self.lesson.without_pool())

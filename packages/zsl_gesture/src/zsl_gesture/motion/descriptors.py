@@ -15,6 +15,8 @@ from zsl_gesture.motion.signals import TYPICAL_SPREADS, Array, BodySignals, body
 _TIME_SCALES = (1, 1.5, 2.5, 4, 8, 16)
 _POSTURE_WAVES = 512
 _LEAST_OVER_JITTER = 1.6
+_ROUNDING = 2e-6
+_FLOOR = 5e-5  # Added before a logarithm: less movement than this is none.
 
 
 class Descriptors(NamedTuple):
@@ -39,8 +41,8 @@ def describe(poses: Poses) -> Descriptors:
     smoothed = _at_time_scales(raw)
     signals, velocity = smoothed[0], np.gradient(smoothed[0], axis=0)
     rhythm_of_jitter, speeds_of_jitter = _of_unit_jitter()
-    rhythm = _log_above(_rhythm(smoothed), rhythm_of_jitter * _jitter(raw), 5e-5)
-    speeds = _log_above(_speeds(vectors), speeds_of_jitter * _jitter(vectors).mean(axis=-1), 5e-5)
+    rhythm = _log_above(_rhythm(smoothed), rhythm_of_jitter * _jitter(raw))
+    speeds = _log_above(_speeds(vectors), speeds_of_jitter * _jitter(vectors).mean(axis=-1))
     octaves = rhythm[: len(_TIME_SCALES) - 1]
     coupled = _columns(groups, "lean_and_twist", "hand_places", "neck")
     statistics = [
@@ -114,11 +116,11 @@ def _of_unit_jitter() -> tuple[Array, Array]:
     return rhythm.mean(axis=-1, keepdims=True), _speeds(noise).mean(axis=-1, keepdims=True)
 
 
-def _log_above(amounts: Array, of_jitter: Array, floor: float) -> Array:
+def _log_above(amounts: Array, of_jitter: Array) -> Array:
     """Logarithms of amounts of movement, less the jitter's part. Poses from video have a great deal of it."""
     own = np.sqrt(np.maximum(amounts**2 - of_jitter**2, 0))
-    drowned = (amounts < _LEAST_OVER_JITTER * of_jitter) & (of_jitter > floor)
-    return np.where(drowned, np.nan, np.log(own + floor))
+    drowned = (amounts < _LEAST_OVER_JITTER * of_jitter) & (of_jitter > _FLOOR)
+    return np.where(drowned, np.nan, np.log(own + _FLOOR))
 
 
 def _quantiles(series: Array, shares: tuple[float, ...]) -> Array:
@@ -127,7 +129,8 @@ def _quantiles(series: Array, shares: tuple[float, ...]) -> Array:
 
 
 def _correlations(series: Array) -> Array:
-    tracks = unit((series - series.mean(axis=0)).T)
+    # A joint that the file holds rigid varies by rounding alone, and so differently in other units.
+    tracks = unit(((series - series.mean(axis=0)) * (series.std(axis=0) > _ROUNDING)).T)
     return (tracks @ tracks.T)[np.triu_indices(len(tracks), 1)]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hidden_state_tools.console import log
-from hidden_state_tools.errors import UserError, unknown_name
+from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import digest
 from hidden_state_tools.hardware import resolve_precision
 from zsl_gesture.datasets.clips import Clip, load_clips
@@ -33,16 +33,12 @@ class Study:
                 f"Training needs from 2 to {MOST_WORDS} labels, and {data} has {len(self._labels)}. Labels come from a "
                 "manifest, from the names of subfolders, or from EBEDB's file names, metadata table or tags."
             )
-        wordless = [word for word in settings.unseen if word not in self._labels]
-        try:
-            self.semantics = open_semantics(settings, data, [*self._labels, *wordless])
-            self.semantics.words([*self._labels, *wordless])
-        except UserError as error:
-            # A slip in --unseen is more likely a label than a new word.
-            slip = next((word for word in wordless if f"'{word}'" in str(error)), None)
-            raise UserError(f"{unknown_name('label', slip, self._labels)} {error}" if slip else error) from None
-        if wordless:
-            log.warning("No clip is labelled %s, so the scores cannot cover that", " or ".join(wordless))
+        clipless = [word for word in settings.unseen if word not in self._labels]
+        self.semantics = open_semantics(settings, data, [*self._labels, *clipless])
+        self.semantics.words([*self._labels, *clipless])  # Refuses an unknown word before any clip is read.
+        if clipless:
+            labels = ", ".join(self._labels)
+            log.warning("No clip is labelled %s, so no score covers it. The labels: %s", " or ".join(clipless), labels)
         self.clips = load_clips(entries, settings)
         self.split_by = resolve_split(self.clips, settings.split)
         self.inputs = {str(entry.path): clip.fingerprint for entry, clip in zip(entries, self.clips, strict=True)}

@@ -57,7 +57,7 @@ class Space:
     @classmethod
     def fit(cls, gestures: Sequence[Gesture]) -> tuple[Self, View, KernelRidge]:
         """The space, the training clips in it, and the regression on their kernel."""
-        from sklearn.utils.extmath import randomized_svd
+        from sklearn.utils.extmath import randomized_svd  # Predicting does without its second of import.
 
         values, postures, builds = _stack(gestures)
         value_scaler, posture_scaler = Scaler.fit(values), Scaler.fit(postures)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from zsl_gesture.models.decision import Stakes, best_bias, seen_share_of_pool, stakes
+from zsl_gesture.models.decision import Stakes, best_bias, pool_stands_out, seen_share_of_pool, stakes
 from zsl_gesture.models.interface import Array, Lesson, balancing_weights
 from zsl_gesture.models.prototypes.recogniser import Blend, Learnt, PrototypeRecogniser, blend_inputs
 from zsl_gesture.models.prototypes.space import Space
@@ -13,6 +13,7 @@ from zsl_gesture.semantics.meanings import Words
 
 _PENALTY = 0.4
 _MOST_REHEARSALS = 6
+_FEWEST_IN_POOL = 5  # For each unseen class.
 
 
 class PrototypeTraining:
@@ -20,13 +21,19 @@ class PrototypeTraining:
 
     def __init__(self, lesson: Lesson) -> None:
         self._lesson, targets, seen = lesson, lesson.targets, lesson.seen
-        self.space, self.view, ridge = Space.fit(lesson.gestures)
+        self.space, self.view, self._ridge = Space.fit(lesson.gestures)
         self._frame = Frame.fit(self.view, targets, seen)
         self._points = self._frame(self.view)
         self._weights = lesson.target_weights[targets]
-        self.classifier, self.answers = ridge.fit(np.eye(targets.max() + 1)[targets], self._weights, _PENALTY)
-        self._ridge = ridge
+        self.classifier, self.answers = self._ridge.fit(np.eye(targets.max() + 1)[targets], self._weights, _PENALTY)
         self._rehearsed: dict[int, Array] = {}
+
+    @property
+    def pool_misleads(self) -> bool:
+        """Whether the pool is too small, or too like the seen classes, to be taken for the unseen ones."""
+        pool, novelty = self._lesson.pool, self.answers[:, -1]
+        large = pool.sum() >= _FEWEST_IN_POOL * len(self._lesson.classes.unseen)
+        return bool(pool.any() and not (large and pool_stands_out(novelty[~pool], novelty[pool])))
 
     def fit(self, words: Words, calibrated: bool, for_new_words: bool = True) -> PrototypeRecogniser:
         lesson, seen, pool = self._lesson, self._lesson.seen, self._lesson.pool

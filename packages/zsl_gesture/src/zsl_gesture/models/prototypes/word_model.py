@@ -23,6 +23,8 @@ _OWN_VARIANCE = 0.3
 _OFFSET_VARIANCE = 3.0
 _ROUNDS = 3  # Of self-training. More let the classes drift to whatever varies most in the pool.
 SHARPNESS = 1.5
+_UNEVENNESS = 0.15  # The expected squared distance of a pool's class shares from equal ones.
+_MOST_OFFSET = 0.3  # A class that the pool plainly lacks is not forced upon it.
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,11 @@ class WordModel:
             return expected + np.linalg.solve(systems, (sums - precision @ expected).T[..., None])[..., 0].T
 
         precision, sums = np.diag(labels.sum(axis=0)), labels.T @ points
-        # At first, the pool tells only the mean of its classes.
-        even = unseen / max(unseen.sum(), 1)
-        prototypes = posterior(precision + pool.sum() * np.outer(even, even), sums + np.outer(even, pool @ points))
+        # At first, the pool tells only the mean of its classes: the less surely, the further apart they lie.
+        even, trust = unseen / max(unseen.sum(), 1), 1 / (1 + _UNEVENNESS * pool.sum() * frame.variances.mean())
+        prototypes = posterior(
+            precision + trust * pool.sum() * np.outer(even, even), sums + trust * np.outer(even, pool @ points)
+        )
         offsets, shares = np.zeros(len(unseen)), np.zeros_like(labels)
         for remaining in reversed(range(_ROUNDS + 1 if pool.any() else 0)):
             shares[:, unseen], offsets[unseen] = _even_shares(_closeness(frame, points, prototypes[unseen]), pool)
@@ -118,12 +122,13 @@ def _closeness(frame: Frame, points: Array, prototypes: Array) -> Array:
 
 
 def _even_shares(closeness: Array, weights: Array) -> tuple[Array, Array]:
-    """Each clip's weight shared among the classes so that all get the same total, and the offsets that do it."""
+    """Each clip's weight shared among the classes towards equal totals, and the offsets that do it."""
     offsets = np.zeros(closeness.shape[1])
     for _ in range(20):
         shares = softmax(SHARPNESS * (closeness + offsets), axis=1) * weights[:, None]
         offsets -= np.log(shares.sum(axis=0) / weights.sum() * len(offsets) + 1e-6) / SHARPNESS
-    return shares, offsets - offsets.mean()
+        offsets = (offsets - offsets.mean()).clip(-_MOST_OFFSET, _MOST_OFFSET)
+    return shares, offsets
 
 
 def _expected(frame: Frame, words: Words, classes: Words) -> Array:
