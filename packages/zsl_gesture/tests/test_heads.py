@@ -13,8 +13,7 @@ from zsl_gesture.models.paper.layers import divergence_from_normal
 from zsl_gesture.models.paper.networks import GestureNetwork
 from zsl_gesture.models.paper.recogniser import HEADS, directions
 from zsl_gesture.models.paper.st_gcn import StGcnBlock, partitioned_adjacency
-from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.semantics.classes import Classes, Words
 
 NAMES = tuple("abcdefghijkl")
 ANGLES = 2 * np.pi * np.array([0, 1, 2, 4, 5, 6, 8, 9, 10, 3, 7, 11]) / 12

@@ -16,8 +16,7 @@ from zsl_gesture.motion.descriptors import describe
 from zsl_gesture.motion.poses import normalise
 from zsl_gesture.motion.skeleton import Joint
 from zsl_gesture.motion.synthesis import simulate_gesture
-from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.semantics.classes import Classes, Words
 
 SEEDS = st.integers(0, 10**6)
 

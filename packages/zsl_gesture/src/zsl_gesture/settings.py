@@ -17,6 +17,7 @@ NETWORKS = ("st-gcn", "step", "fs-ger")
 CONTROLS = ("linear", "shuffled")
 BENCHMARK_METHODS = (DEFAULT_METHOD, *CONTROLS, "supervised", *PAPER_METHODS, *NETWORKS)
 SWEPT = ("gamma", "delta", "latent")
+NETWORK_SETTINGS = {"epochs", "batch", "aae_epochs", "aae_batch", "choose_epoch", "precision", *SWEPT}
 MOST_WORDS = 300
 _PAPER = {"split": "clip", "semantics": "word2vec", "decision": "nearest", "aae_epochs": 200, "aae_batch": 6}
 

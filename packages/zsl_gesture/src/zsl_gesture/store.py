@@ -16,10 +16,11 @@ from hidden_state_tools.runs import RunFormat
 from hidden_state_tools.tables import plain_name
 from zsl_gesture.datasets.clips import Clip
 from zsl_gesture.models.arrays import restore
-from zsl_gesture.models.interface import Array, Arrays, Recogniser
+from zsl_gesture.models.interface import Arrays, Recogniser
 from zsl_gesture.models.prototypes.recogniser import Learnt, PrototypeRecogniser
-from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.semantics.meanings import Semantics, Words
+from zsl_gesture.motion.clip import Array
+from zsl_gesture.semantics.classes import Classes, Words
+from zsl_gesture.semantics.meanings import Semantics
 from zsl_gesture.settings import DEFAULT_METHOD, DataSettings, TrainSettings
 
 LIBRARIES = ("zsl-gesture", "torch", "pytorch-lightning", "numpy", "scipy", "scikit-learn", "gensim")

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from hidden_state_tools.metrics import harmonic_mean
 from zsl_gesture.models.decision import Stakes, trade_off
-from zsl_gesture.models.interface import Array
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.drawing import project
 from zsl_gesture.motion.poses import Poses
 from zsl_gesture.motion.skeleton import BONES, Joint

@@ -16,8 +16,9 @@ from zsl_gesture.datasets.clips import Clip
 from zsl_gesture.evaluation.figures import draw_embedding, draw_strips, draw_trade_off
 from zsl_gesture.evaluation.scores import Scores
 from zsl_gesture.models.decision import stakes
-from zsl_gesture.models.interface import Array
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.poses import FPS, Poses
+from zsl_gesture.settings import DEFAULT_METHOD, NETWORK_SETTINGS
 
 _STRIPS_OF_A_KIND = 2
 
@@ -85,7 +86,8 @@ def write_evaluation(
     if repairs:
         report.heading("Repairs")
         report.table([{"Repair": repair, "Clips": count} for repair, count in repairs.items()])
-    report.settings(settings)
+    idle = NETWORK_SETTINGS if settings["method"] == DEFAULT_METHOD else ()
+    report.settings({name: value for name, value in settings.items() if name not in idle})
     report.write()
 
 

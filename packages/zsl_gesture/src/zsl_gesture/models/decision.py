@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from hidden_state_tools.metrics import harmonic_mean
-from zsl_gesture.models.interface import Array
+from zsl_gesture.motion.clip import Array
 
 _SIGNIFICANCE = 0.05
 _MOST_SEEN_IN_POOL = 0.8

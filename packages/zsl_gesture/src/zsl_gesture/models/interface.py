@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.descriptors import Gesture
-from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.semantics.classes import Classes, Words
 
-Array = NDArray[Any]
 Arrays = dict[str, Array]
 
 

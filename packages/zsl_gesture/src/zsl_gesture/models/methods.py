@@ -9,7 +9,7 @@ from hidden_state_tools.console import log
 from hidden_state_tools.files import digest
 from zsl_gesture.models.interface import Lesson, Recogniser
 from zsl_gesture.models.prototypes.training import PrototypeTraining
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.semantics.classes import Words
 from zsl_gesture.settings import DEFAULT_METHOD, StudySettings, TrainSettings
 
 # The default method needs no torch, and Lightning takes seconds to import: the others are imported on use.

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+Array = NDArray[Any]
+
 MOST_FRAMES = 1_000_000
 MOST_JOINTS = 1000
 
@@ -13,7 +15,7 @@ class MotionError(Exception):
 
 
 class Motion(NamedTuple):
-    positions: NDArray[Any]  # frames x joints x 3
+    positions: Array  # frames x joints x 3
     joint_names: tuple[str, ...]
     fps: float
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.poses import FPS, Poses, bone_lengths, length, unit
-from zsl_gesture.motion.signals import TYPICAL_SPREADS, Array, BodySignals, body_signals
+from zsl_gesture.motion.signals import TYPICAL_SPREADS, BodySignals, body_signals
 
 # In frames. Nothing is read below the first, where frame rates and interpolation leave their marks.
 _TIME_SCALES = (1, 1.5, 2.5, 4, 8, 16)

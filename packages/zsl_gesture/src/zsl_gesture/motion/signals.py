@@ -1,17 +1,15 @@
 """Body signals: directions and distances that mean the same on skeletons of any size."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.poses import ELBOWS, SHOULDERS, WRISTS, length, unit
 from zsl_gesture.motion.skeleton import Joint
 
 _SIDEWAYS_AND_FORWARD = [0, 2]
 _COINCIDENT = 1e-4
-
-Array = NDArray[Any]
 
 
 class BodySignals(NamedTuple):

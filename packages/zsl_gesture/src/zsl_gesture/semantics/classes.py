@@ -1,7 +1,8 @@
-"""Which classes are seen, and which unseen."""
+"""Which classes are seen, which unseen, and their words as numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,27 @@ class Classes:
     def indices(self, labels: Sequence[str]) -> NDArray[np.int64]:
         """The true classes, for scoring alone."""
         return np.array([self.all.index(label) for label in labels])
+
+
+@dataclass(frozen=True)
+class Words:
+    names: tuple[str, ...]
+    vectors: NDArray[np.float32]
+    affect: NDArray[Any] | None  # Valence, arousal and dominance, where they are known or can be estimated.
+
+    def take(self, rows: NDArray[Any]) -> "Words":
+        names = tuple(self.names[row] for row in rows)
+        return Words(names, self.vectors[rows], None if self.affect is None else self.affect[rows])
+
+    def shuffled(self, seed: int) -> "Words":
+        """The same names with each other's meanings."""
+        return replace(self.take(np.random.default_rng(seed).permutation(len(self.names))), names=self.names)
+
+    def index(self, name: str, vector: NDArray[Any]) -> int | None:
+        """Where a word is among these: by name, or as another form with the very same vector, such as "sad"."""
+        if name in self.names:
+            return self.names.index(name)
+        return next((int(row) for row in np.flatnonzero((self.vectors == vector).all(axis=1))), None)
 
 
 def choose_classes(labels: Sequence[str], unseen: Sequence[str], seed: int, supervised: bool = False) -> Classes:

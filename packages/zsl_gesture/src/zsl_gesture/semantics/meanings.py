@@ -1,7 +1,7 @@
 """What words mean to a model, whichever source says so."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hidden_state_tools.errors import UserError, unknown_name
 from zsl_gesture.datasets.manifest import VECTORS_NAME
 from zsl_gesture.motion.poses import unit
+from zsl_gesture.semantics.classes import Words
 from zsl_gesture.semantics.lexicon import BUILT_IN_TABLE, Vocabulary, built_in_lexicon, read_lexicon
 from zsl_gesture.semantics.sentences import encode_phrases
 from zsl_gesture.semantics.word_vectors import read_word_vectors
@@ -24,27 +25,6 @@ _DEFAULT_SOURCES = {
     "sentences": "sentence-transformers/all-mpnet-base-v2",
 }
 _FEWEST_WORDS_FOR_AFFECT = 40
-
-
-@dataclass(frozen=True)
-class Words:
-    names: tuple[str, ...]
-    vectors: NDArray[np.float32]
-    affect: NDArray[Any] | None  # Valence, arousal and dominance, where they are known or can be estimated.
-
-    def take(self, rows: NDArray[Any]) -> "Words":
-        names = tuple(self.names[row] for row in rows)
-        return Words(names, self.vectors[rows], None if self.affect is None else self.affect[rows])
-
-    def shuffled(self, seed: int) -> "Words":
-        """The same names with each other's meanings."""
-        return replace(self.take(np.random.default_rng(seed).permutation(len(self.names))), names=self.names)
-
-    def index(self, name: str, vector: NDArray[Any]) -> int | None:
-        """Where a word is among these: by name, or as another form with the very same vector, such as "sad"."""
-        if name in self.names:
-            return self.names.index(name)
-        return next((int(row) for row in np.flatnonzero((self.vectors == vector).all(axis=1))), None)
 
 
 @dataclass(frozen=True)

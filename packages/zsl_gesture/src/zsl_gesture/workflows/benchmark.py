@@ -15,7 +15,8 @@ from hidden_state_tools.files import derive_seed, digest, read_json, write_json
 from hidden_state_tools.metrics import confusion_counts, per_class_accuracy
 from hidden_state_tools.runs import RunFormat
 from zsl_gesture.datasets.splits import hold_out
-from zsl_gesture.evaluation.comparison import Comparison, write_comparison
+from zsl_gesture.evaluation.comparison import Comparison, group_by_method, write_comparison
+from zsl_gesture.evaluation.comparison_report import write_report
 from zsl_gesture.evaluation.scores import accuracies
 from zsl_gesture.models.interface import Recogniser
 from zsl_gesture.models.methods import Methods
@@ -49,9 +50,11 @@ def benchmark(data: Path | str, out: Path | str, settings: BenchmarkSettings | N
     with BENCHMARK_FORMAT.open(out, fixed, grid=settings.model_dump(include=set(_GRID)), inputs=study.inputs):
         while trials:
             trials.pop(0).run()  # One at a time, so that its models are freed.
-        results = [read_json(path) for path in out.glob("splits/*/*.json")]
+        results = group_by_method([read_json(path) for path in out.glob("splits/*/*.json")])
         simulated = any(clip.simulated for clip in study.clips)
-        return write_comparison(out, results, fixed, simulated)
+        comparison = write_comparison(out, results, fixed, simulated)
+        write_report(out, comparison, results, fixed, simulated)
+    return comparison
 
 
 class _Trial:

@@ -14,11 +14,13 @@ from hidden_state_tools.errors import UserError
 from zsl_gesture.datasets.clips import ClipReader, naming
 from zsl_gesture.datasets.listing import list_inputs
 from zsl_gesture.datasets.manifest import Entry
-from zsl_gesture.models.interface import Array, Recogniser
+from zsl_gesture.models.interface import Recogniser
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.descriptors import Gesture
 from zsl_gesture.motion.files import is_array
 from zsl_gesture.motion.poses import FPS, MOST_POSE_FRAMES, normalise
-from zsl_gesture.semantics.meanings import SOURCE_OPTIONS, Semantics, Words
+from zsl_gesture.semantics.classes import Words
+from zsl_gesture.semantics.meanings import SOURCE_OPTIONS, Semantics
 from zsl_gesture.settings import PredictSettings
 from zsl_gesture.store import read_model
 

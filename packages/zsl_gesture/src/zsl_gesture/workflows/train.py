@@ -8,18 +8,16 @@ from zsl_gesture.datasets.clips import count_repairs
 from zsl_gesture.datasets.splits import signatures, unit_name
 from zsl_gesture.evaluation.scores import Scores
 from zsl_gesture.models.methods import Methods
-from zsl_gesture.settings import DEFAULT_METHOD, SWEPT, TrainSettings
+from zsl_gesture.settings import DEFAULT_METHOD, NETWORK_SETTINGS, TrainSettings
 from zsl_gesture.store import MODEL_FILE, TRAINING_FORMAT, HeldOut, Model, write_held_out, write_model
 from zsl_gesture.workflows.evaluate import evaluate
 from zsl_gesture.workflows.study import Split, Study
-
-_OF_THE_PAPER = {"epochs", "batch", "aae_epochs", "aae_batch", "choose_epoch", *SWEPT}
 
 
 def train(data: Path | str, out: Path | str, settings: TrainSettings | None = None) -> Scores:
     """Train on four fifths of `data` with the unseen classes' labels withheld, and evaluate on the rest."""
     data, out, settings = Path(data), Path(out), settings or TrainSettings()
-    if settings.method == DEFAULT_METHOD and (idle := sorted(settings.model_fields_set & _OF_THE_PAPER)):
+    if settings.method == DEFAULT_METHOD and (idle := sorted(settings.model_fields_set & NETWORK_SETTINGS)):
         log.warning("The default method does not use %s. For the paper's, add --method sc-aae.", ", ".join(idle))
     study = Study(data, settings)
     split = study.split(settings.seed, settings.supervised)

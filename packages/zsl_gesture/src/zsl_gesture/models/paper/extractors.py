@@ -10,10 +10,11 @@ import torch
 from scipy.special import logsumexp
 
 from zsl_gesture.models.arrays import flatten
-from zsl_gesture.models.interface import Array, Arrays
+from zsl_gesture.models.interface import Arrays
 from zsl_gesture.models.paper.layers import FEATURE_SIZE
 from zsl_gesture.models.paper.networks import GestureNetwork
 from zsl_gesture.models.prototypes.space import Space, View
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.descriptors import Gesture
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from zsl_gesture.models.arrays import restore, under
-from zsl_gesture.models.interface import Array, Arrays
+from zsl_gesture.models.interface import Arrays
 from zsl_gesture.models.paper.cada_vae import CadaVae
 from zsl_gesture.models.paper.cvae_zsl import CvaeZsl
 from zsl_gesture.models.paper.extractors import (
@@ -22,10 +22,10 @@ from zsl_gesture.models.paper.extractors import (
 from zsl_gesture.models.paper.f_clswgan import FClsWgan
 from zsl_gesture.models.paper.heads import Head, LinearHead
 from zsl_gesture.models.paper.sc_aae import ScAae
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.descriptors import Gesture
 from zsl_gesture.motion.poses import unit
-from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.semantics.classes import Classes, Words
 from zsl_gesture.settings import TrainSettings
 
 HEADS: dict[str, type[Head]] = {

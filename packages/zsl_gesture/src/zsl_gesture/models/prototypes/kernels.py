@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from zsl_gesture.models.interface import Array
+from zsl_gesture.motion.clip import Array
 
 
 @dataclass(frozen=True)

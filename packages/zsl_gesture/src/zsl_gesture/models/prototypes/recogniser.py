@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from zsl_gesture.models.arrays import flatten
-from zsl_gesture.models.interface import Array, Arrays
+from zsl_gesture.models.interface import Arrays
 from zsl_gesture.models.prototypes.space import Space
 from zsl_gesture.models.prototypes.word_model import WordModel
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.descriptors import Gesture
-from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.semantics.classes import Classes, Words
 
 _SELF_TRAINED_WEIGHT = 4.0
 

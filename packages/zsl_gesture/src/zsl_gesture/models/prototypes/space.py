@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from zsl_gesture.models.interface import Array
 from zsl_gesture.models.prototypes.kernels import Gaussian, KernelRidge, Scaler, choose_landmarks
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.descriptors import Descriptors, Gesture
 from zsl_gesture.motion.poses import unit
 

@@ -5,11 +5,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from zsl_gesture.models.decision import Stakes, best_bias, pool_stands_out, seen_share_of_pool, stakes
-from zsl_gesture.models.interface import Array, Lesson, balancing_weights
+from zsl_gesture.models.interface import Lesson, balancing_weights
 from zsl_gesture.models.prototypes.recogniser import Blend, Learnt, PrototypeRecogniser, blend_inputs
 from zsl_gesture.models.prototypes.space import Space
 from zsl_gesture.models.prototypes.word_model import SHARPNESS, Frame, WordModel
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.motion.clip import Array
+from zsl_gesture.semantics.classes import Words
 
 _PENALTY = 0.4
 _MOST_REHEARSALS = 6

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from zsl_gesture.models.interface import Array
 from zsl_gesture.models.prototypes.space import View
+from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.poses import length
-from zsl_gesture.semantics.meanings import Words
+from zsl_gesture.semantics.classes import Words
 
 _COMPONENTS = 16
 _LEADING = 10  # Later components count less and less: a few classes cannot show how meaning bears on them.
