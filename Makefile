@@ -15,6 +15,7 @@ install: $(VENV)/.installed
 demo: install
 	$(BIN)/zsl-gesture simulate --out demo/gestures
 	$(BIN)/zsl-gesture train demo/gestures --unseen fear,joy,sadness --out demo/zsl-gesture
+	$(BIN)/zsl-gesture predict demo/zsl-gesture demo/gestures/clips/fear-0001.npy
 	$(BIN)/eeg-intent simulate --out demo/eeg
 	$(BIN)/eeg-intent extract demo/eeg --event drink --event move --event touch --out demo/eeg-features
 	$(BIN)/eeg-intent classify demo/eeg-features --out demo/eeg-intent

@@ -105,7 +105,7 @@ def altered_input(data: Path) -> None:
         "no neck or spine, as from MediaPipe": without_neck_and_spine,
     }
     study, results = Study(data, TrainSettings(split="clip")), {name: [] for name in changes}
-    for seed in SEEDS[:3]:
+    for seed in SEEDS:
         lesson, _, test = study.split(seed, supervised=True)
         model, answers = Methods(lesson, Path()).fit(TrainSettings(), None, False), {}
         truth = lesson.classes.indices([clip.label for clip in test])

@@ -1,7 +1,6 @@
 """What leaks and lenient scoring would make of the paper's method on EBEDB. None of these figures is a result.
 
-Usage: gap.py EBEDB VECTORS FOLDER, where FOLDER is the --out of `benchmark EBEDB --split clip --seed 10`,
-whose trained extractors this reads.
+Usage: gap.py EBEDB VECTORS WORK, where VECTORS is a word2vec file, and WORK keeps the trained extractors.
 """
 
 import sys
@@ -13,14 +12,14 @@ import numpy as np
 from hidden_state_tools.commands import print_table
 from hidden_state_tools.metrics import harmonic_mean
 from zsl_gesture import TrainSettings
-from zsl_gesture.evaluation.comparison import Estimate
 from zsl_gesture.evaluation.scores import accuracies
 from zsl_gesture.models.decision import stakes, trade_off
 from zsl_gesture.models.methods import Methods
 from zsl_gesture.models.paper.training import train_head
 from zsl_gesture.workflows.study import Study
 
-FIRST_SEED, SPLITS = 10, 5
+SEEDS = (10, 11)
+EPOCHS = 100  # Long enough for FS-GER to learn its training clips by heart.
 
 
 def probes(study: Study, settings: TrainSettings, folder: Path) -> dict[str, float]:
@@ -43,7 +42,10 @@ def probes(study: Study, settings: TrainSettings, folder: Path) -> dict[str, flo
     honest = accuracies(truth, scores, classes)
     # The extractor has trained on these clips, as it would have on all if features were made before the split.
     known = np.random.default_rng(settings.seed).permutation(len(training)) < len(training) // 5
-    leaked = scored(*([clip for clip, own in zip(training, known, strict=True) if own == side] for side in (0, 1)))
+    leaked_scores, leaked_truth = scored(
+        *([clip for clip, own in zip(training, known, strict=True) if own == side] for side in (0, 1))
+    )
+    leaked = accuracies(leaked_truth, leaked_scores, classes)
     among_seen = stakes(scores, truth, lesson.seen).seen.sum()
     return {
         "Table 1, test clips": network_accuracy(test),
@@ -51,20 +53,23 @@ def probes(study: Study, settings: TrainSettings, folder: Path) -> dict[str, flo
         "Table 2, test clips": honest["harmonic_mean"],
         "Table 2, the bias chosen on the test clips": best_bias_on(scores, truth),
         "Table 2, told whether a clip is seen": float(harmonic_mean(among_seen, honest["zsl_accuracy"])),
-        "Table 2, test clips that the extractor trained on": accuracies(leaked[1], leaked[0], classes)["harmonic_mean"],
-        "The same, their seen accuracy": accuracies(leaked[1], leaked[0], classes)["seen_accuracy"],
-        "The same, their unseen accuracy": accuracies(leaked[1], leaked[0], classes)["unseen_accuracy"],
+        "Table 2, test clips that the extractor trained on": leaked["harmonic_mean"],
+        "The same, the bias chosen on them": best_bias_on(leaked_scores, leaked_truth),
+        "The same, their seen accuracy": leaked["seen_accuracy"],
+        "The same, their unseen accuracy": leaked["unseen_accuracy"],
     }
 
 
 def main(data: Path, vectors: Path, folder: Path) -> None:
-    settings = TrainSettings(method="sc-aae", split="clip", vectors=vectors)
+    settings = TrainSettings(method="sc-aae", split="clip", vectors=vectors, epochs=EPOCHS)
     study = Study(data, settings)
-    splits = [
-        probes(study, settings.model_copy(update={"seed": FIRST_SEED + number}), folder / "splits" / str(number))
-        for number in range(SPLITS)
-    ]
-    print_table([{"Probe": name, "Percent": Estimate.of([own[name] for own in splits])} for name in splits[0]])
+    splits = {seed: probes(study, settings.model_copy(update={"seed": seed}), folder) for seed in SEEDS}
+    print_table(
+        [
+            {"Probe": name} | {f"Seed {seed}": f"{own[name]:.1%}" for seed, own in splits.items()}
+            for name in splits[SEEDS[0]]
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from hidden_state_tools.report import Report
 from zsl_gesture.evaluation.comparison import PUBLISHED, ZERO_SHOT_COLUMNS, Comparison, Estimate, Results
+from zsl_gesture.evaluation.figures import in_percent
 from zsl_gesture.settings import SWEPT, TrainSettings
 
 
@@ -26,9 +26,9 @@ def write_report(
     report.heading("Zero-shot methods (the paper's Table 2)")
     report.table(comparison.method_table())
     report.paragraph(
-        f"Accuracies are means over classes, and the paper gives the harmonic mean. All methods have the same words "
-        f"({settings['semantics']}). The paper's read FS-GER's features or, where the name says so, the statistics "
-        "that prototypes and linear read. shuffled is prototypes with the words' meanings shuffled."
+        "Accuracies are means over classes, and the paper gives the harmonic mean. All methods have the same words "
+        f"({settings['semantics']}). The paper's methods read FS-GER's features or, where the name says so, the "
+        "statistics that prototypes and linear read. shuffled is prototypes with the words' meanings shuffled."
     )
     if lead := comparison.lead_over_shuffled:
         report.paragraph(
@@ -76,7 +76,7 @@ def _draw_methods(figure: Figure, comparison: Comparison, by_method: Mapping[str
             xlabel=f"{ZERO_SHOT_COLUMNS[name]} (dotted: chance)", xlim=(0, None), ylim=(len(by_method) - 0.5, -0.5)
         )
         axes.set_yticks(range(len(by_method)), by_method)
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        in_percent(axes.xaxis)
 
 
 def _sweep(name: str, comparison: Comparison, by_method: Mapping[str, Results]) -> dict[str, dict[float, Estimate]]:
@@ -98,5 +98,5 @@ def _draw_sweep(axes: Axes, name: str, lines: Mapping[str, Mapping[float, Estima
         bounds = [own.interval or (own.mean, own.mean) for own in line.values()]
         axes.fill_between(list(line), *np.transpose(bounds), alpha=0.15)
     axes.set(xlabel=name, ylabel="Harmonic mean", ylim=(0, None))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    in_percent(axes.yaxis)
     axes.legend(fontsize=7)

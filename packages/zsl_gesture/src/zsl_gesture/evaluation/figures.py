@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hidden_state_tools.metrics import harmonic_mean
 from zsl_gesture.models.decision import Stakes, trade_off
@@ -17,6 +18,12 @@ from zsl_gesture.motion.skeleton import BONES, Joint
 
 _STRIP_FRAMES = 7
 _STRIP_WIDTH = 1.5
+
+
+def in_percent(axis: Axis) -> None:
+    """With ticks on whole percents only."""
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
+    axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
 def draw_trade_off(figure: Figure, at_stake: Stakes, chosen: tuple[float, float], chance: float) -> None:
@@ -31,7 +38,7 @@ def draw_trade_off(figure: Figure, at_stake: Stakes, chosen: tuple[float, float]
     axes.plot(chance, chance, "x", color="0.3", label="Chance")
     axes.set(xlabel="Seen accuracy", ylabel="Unseen accuracy", xlim=(0, top), ylim=(0, top))
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        in_percent(axis)
     figure.legend(loc="outside upper center", ncols=3)
 
 

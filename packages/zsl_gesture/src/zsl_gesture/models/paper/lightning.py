@@ -79,6 +79,7 @@ def _quiet() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", PossibleUserWarning)
             warnings.filterwarnings("ignore", "Checkpoint directory .* exists and is not empty")
+            warnings.filterwarnings("ignore", "The dirpath has changed")  # The folder was moved.
             warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's own use of torch.
             yield
     finally:
