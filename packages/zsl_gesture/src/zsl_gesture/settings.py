@@ -1,5 +1,6 @@
 """Settings of the commands."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -124,6 +125,11 @@ class TrainSettings(StudySettings):
         if self.features != "auto":
             return self.features
         return "fs-ger" if self.method in PAPER_METHODS else "statistics"
+
+
+def departures(swept: Mapping[str, float]) -> list[str]:
+    """Those of SC-AAE's values that are not the paper's, as in `delta=0.5`."""
+    return [f"{name}={value}" for name, value in swept.items() if value != TrainSettings.model_fields[name].default]
 
 
 class BenchmarkSettings(StudySettings):

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hidden_state_tools.report import Report
 from zsl_gesture.evaluation.comparison import PUBLISHED, ZERO_SHOT_COLUMNS, Comparison, Estimate, Results
 from zsl_gesture.evaluation.figures import in_percent
-from zsl_gesture.settings import SWEPT, TrainSettings
+from zsl_gesture.settings import SWEPT, departures
 
 
 def write_report(
@@ -84,10 +84,7 @@ def _sweep(name: str, comparison: Comparison, by_method: Mapping[str, Results]) 
     lines: dict[str, dict[float, Estimate]] = {}
     for method, (own, *_) in by_method.items():
         if name in own:
-            others = [
-                other for other in SWEPT if other != name and own[other] != TrainSettings.model_fields[other].default
-            ]
-            title = " ".join([own["features"], *(f"{other}={own[other]}" for other in others)])
+            title = " ".join([own["features"], *departures({other: own[other] for other in SWEPT if other != name})])
             lines.setdefault(title, {})[own[name]] = comparison.methods[method]["harmonic_mean"]
     return {title: line for title, line in lines.items() if len(line) > 1}
 

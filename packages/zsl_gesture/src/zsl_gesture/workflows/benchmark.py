@@ -29,6 +29,7 @@ from zsl_gesture.settings import (
     SWEPT,
     BenchmarkSettings,
     TrainSettings,
+    departures,
 )
 from zsl_gesture.store import LIBRARIES
 from zsl_gesture.workflows.study import Study
@@ -135,7 +136,5 @@ class _Trial:
 
 def _row_name(settings: TrainSettings) -> str:
     """The method, and whatever departs from the paper's choice."""
-    parts = [settings.method, *([] if settings.extractor == "fs-ger" else ["on statistics"])]
-    usual = TrainSettings().swept
-    parts += [f"{name}={value}" for name, value in settings.swept.items() if value != usual[name]]
-    return " ".join(parts)
+    features = [] if settings.extractor == "fs-ger" else ["on statistics"]
+    return " ".join([settings.method, *features, *departures(settings.swept)])

@@ -33,12 +33,12 @@ class CadaVae(GenerativeHead):
         return draw(mean, log_variance) if noisy else mean
 
 
-class _Training(HeadTraining):
+class _Training(HeadTraining[CadaVae]):
     """Each modality is decoded from both latents (L1), and their Gaussians are drawn together (Wasserstein)."""
 
     def __init__(self, network: CadaVae, examples: Examples, settings: TrainSettings) -> None:
-        super().__init__(examples, settings)
-        self.network, self._epochs = network, settings.aae_epochs
+        super().__init__(network, examples, settings)
+        self._epochs = settings.aae_epochs
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         features, targets, weights = batch

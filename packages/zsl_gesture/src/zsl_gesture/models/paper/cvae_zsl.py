@@ -23,11 +23,7 @@ class CvaeZsl(GenerativeHead):
         return self.decoder(torch.cat([torch.randn(len(words), _LATENT_SIZE), words], dim=1))
 
 
-class _Training(HeadTraining):
-    def __init__(self, network: CvaeZsl, examples: Examples, settings: TrainSettings) -> None:
-        super().__init__(examples, settings)
-        self.network = network
-
+class _Training(HeadTraining[CvaeZsl]):
     def training_step(self, batch: list[Tensor]) -> Tensor:
         features, targets, weights = batch
         features, words = self.network.scale(features), self.words[targets]

@@ -52,8 +52,8 @@ class NetworkExtractor:
         return module_state(self._network)
 
     @classmethod
-    def restore(cls, name: str, arrays: Arrays) -> "NetworkExtractor":
-        network = GestureNetwork(name, len(arrays["classifier.bias"]))
+    def restore(cls, arrays: Arrays) -> "NetworkExtractor":
+        network = GestureNetwork("fs-ger", len(arrays["classifier.bias"]))
         load_state(network, arrays)
         return cls(network)
 
@@ -84,4 +84,4 @@ def module_state(module: torch.nn.Module) -> Arrays:
 
 
 def load_state(module: torch.nn.Module, arrays: Arrays) -> None:
-    module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()}, assign=True)
+    module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

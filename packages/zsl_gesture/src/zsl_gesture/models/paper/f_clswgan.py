@@ -29,13 +29,12 @@ class FClsWgan(GenerativeHead):
         return self.generator(torch.cat([torch.randn(len(words), _NOISE_SIZE), words], dim=1))
 
 
-class _Training(HeadTraining):
+class _Training(HeadTraining[FClsWgan]):
     """A softmax that was fitted to the real features must recognise the generated ones."""
 
     def __init__(self, network: FClsWgan, examples: Examples, settings: TrainSettings) -> None:
-        super().__init__(examples, settings)
+        super().__init__(network, examples, settings)
         self.automatic_optimization = False
-        self.network = network
         self.critic = perceptron(FEATURE_SIZE + examples.words.shape[1], 200, 1)
         labelled = examples.targets < examples.seen
         softmax = LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)

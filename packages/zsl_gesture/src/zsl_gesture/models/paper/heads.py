@@ -1,12 +1,13 @@
 """Heads tie an extractor's features to words. This is what they share, and the linear baseline."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from torch import Tensor, nn
 
+from zsl_gesture.models.interface import balancing_weights
 from zsl_gesture.models.paper.layers import FEATURE_SIZE, Standardise
 from zsl_gesture.models.paper.lightning import Resumable
 from zsl_gesture.settings import TrainSettings
@@ -43,14 +44,18 @@ class Head(nn.Module):
         raise NotImplementedError
 
 
-class HeadTraining(Resumable):
+Trained = TypeVar("Trained", bound=Head)
+
+
+class HeadTraining(Resumable, Generic[Trained]):
     """Its batches are features, targets and weights."""
 
     uses_pool: ClassVar[bool] = False
     words: Tensor
 
-    def __init__(self, examples: Examples, settings: TrainSettings) -> None:
+    def __init__(self, network: Trained, examples: Examples, settings: TrainSettings) -> None:
         super().__init__("head", settings.seed)
+        self.network = network
         self.register_buffer("words", examples.words)
 
     def descend(self, optimiser: Any, loss: Tensor) -> None:
@@ -79,8 +84,8 @@ class LinearHead(Head):
     def learn(self, examples: Examples, settings: TrainSettings) -> None:
         labelled = examples.targets < examples.seen
         features, targets = self.scale(examples.features), examples.targets[labelled]
-        weights = len(targets) / examples.seen / targets.bincount()[targets]
-        ridge = RidgeCV(np.logspace(0, 5, 11)).fit(features[labelled], examples.words[targets], weights.numpy())
+        weights = balancing_weights(targets.numpy(), examples.seen, 0)[targets.numpy()]
+        ridge = RidgeCV(np.logspace(0, 5, 11)).fit(features[labelled], examples.words[targets], weights)
         self.linear.weight.copy_(torch.from_numpy(ridge.coef_))
         # Centred on all training clips, as the words are on all classes.
         self.linear.bias.zero_()

@@ -108,4 +108,4 @@ def train_network(name: str, lesson: Lesson, settings: StudySettings, checkpoint
         mixed_precision=resolve_precision(settings.precision) == "bfloat16",
         checkpoint=checkpoint,
     )
-    return network.eval()
+    return network

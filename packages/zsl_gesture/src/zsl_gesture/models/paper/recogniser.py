@@ -87,9 +87,7 @@ class HeadRecogniser:
     def restore(cls, classes: Classes, words: Words, settings: TrainSettings, arrays: Arrays) -> "HeadRecogniser":
         stored = under("extractor.", arrays)
         extractor: Extractor = (
-            NetworkExtractor.restore("fs-ger", stored)
-            if settings.extractor == "fs-ger"
-            else restore(StatisticsExtractor, stored)
+            NetworkExtractor.restore(stored) if settings.extractor == "fs-ger" else restore(StatisticsExtractor, stored)
         )
         head = HEADS[settings.method](words.vectors.shape[1], settings.latent)
         load_state(head, under("head.", arrays))

@@ -37,7 +37,7 @@ class ScAae(Head):
         return self(features)[1], words
 
 
-class _Training(HeadTraining):
+class _Training(HeadTraining[ScAae]):
     """Minimises reconstruction + cross-alignment + gamma * language adversary + delta * latent adversary.
 
     A clip of the pool takes no part in the cross-alignment, and the language prior offers a random unseen word
@@ -47,9 +47,8 @@ class _Training(HeadTraining):
     uses_pool = True
 
     def __init__(self, network: ScAae, examples: Examples, settings: TrainSettings) -> None:
-        super().__init__(examples, settings)
+        super().__init__(network, examples, settings)
         self.automatic_optimization = False
-        self.network = network
         latent_size, word_size = network.sizes
         self.critics = nn.ModuleList([perceptron(word_size, 100, 100, 1), perceptron(latent_size, 100, 32, 1)])
         self._seen, self._gamma, self._delta = examples.seen, settings.gamma, settings.delta
