@@ -103,3 +103,15 @@ def test_the_picture_shows_a_raised_left_hand_top_right():
     rows = text_picture(pose).splitlines()
     assert rows[0].index("L") > next(row for row in rows if "O" in row).index("O")
     assert next(row for row in rows if "R" in row).startswith("R")
+
+
+def test_your_own_label_folders_win_over_the_names_of_originals(tmp_path):
+    names = "AbCd_nr_joy_1-2.bvh", "EfGh_nr_fear_1-2.bvh"
+    for folders, labels in ((("positive", "negative"), ["negative", "positive"]), (("AbCd", "EfGh"), ["joy", "fear"])):
+        data = lay_out(tmp_path / folders[0], {f"{own}/{name}": "" for own, name in zip(folders, names, strict=True)})
+        assert [entry[1] for entry in listed(data)] == labels
+
+
+def test_a_manifest_that_keeps_ebedbs_columns_is_still_a_manifest(tmp_path):
+    table = "file,label,motion_id,intended_emotion\nbvh/000001.bvh,awe,1,joy\n"
+    assert listed(lay_out(tmp_path, {"bvh/000001.bvh": "", "clips.csv": table})) == [("000001", "awe", "", "")]

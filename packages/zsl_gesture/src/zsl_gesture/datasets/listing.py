@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hidden_state_tools.errors import UserError, require_file
 from hidden_state_tools.files import read_text
+from hidden_state_tools.tables import read_table
 from zsl_gesture.datasets import ebedb
 from zsl_gesture.datasets.manifest import MANIFEST_NAME, Entry, read_manifest
 from zsl_gesture.motion.files import CLIP_SUFFIXES
@@ -49,20 +50,31 @@ def _list_numbered(data: Path, files: Sequence[Path], emotions: str) -> list[Ent
             return ebedb.read_tags(data, names_file, files, emotions)
     candidates = sorted(data.glob("[!.]*.[cCtT][sS][vV]")) if data.is_dir() else [data]
     tables = [path for path in candidates if "motion_id" in read_text(path, "table").lower().replace(" ", "_")]
+    if tables == [data] and _is_manifest(data):
+        return []
     if len(tables) > 1:
         raise UserError(f"{data} has several tables with a motion_id column. Give one, such as {tables[0]}.")
     return ebedb.read_metadata(tables[0], files, emotions) if tables else []
+
+
+def _is_manifest(table: Path) -> bool:
+    try:
+        return bool(read_table(table, ("file", "label")))
+    except UserError:
+        return False
 
 
 def _list_folder(data: Path) -> list[Entry]:
     folders = sorted(path for path in data.iterdir() if path.is_dir() and path.name[0] not in "._")
     held = {folder: _clip_files(folder.rglob("*")) for folder in folders}
     loose, nested = _clip_files(data.iterdir()), [file for files in held.values() for file in files]
-    if not loose and not nested and not folders:
+    if not loose and not folders:
         raise UserError(f"{data} holds neither a {MANIFEST_NAME}, nor clips, nor a subfolder of clips for each label.")
-    # EBEDB's originals name their emotion, and may be sorted into folders by something else.
-    originals = all(entry.recording for entry in ebedb.with_origins([Entry(file) for file in nested]))
-    if (loose or nested) and originals and not any(map(ebedb.emotion_in_name, folders)):
+    # EBEDB's originals name their emotion, and may lie in one folder or in their actors'. Other folders are labels.
+    origins = ebedb.with_origins([Entry(file) for file in nested])
+    single = sum(map(bool, held.values())) < 2 and not any(map(ebedb.emotion_in_name, folders))
+    by_actor = all(entry.actor == entry.path.relative_to(data).parts[0].casefold() for entry in origins)
+    if (loose or nested) and all(entry.recording for entry in origins) and (single or by_actor):
         return [Entry(file, ebedb.emotion_in_name(file)) for file in loose + nested]
     for folder, files in held.items():
         if not files:
