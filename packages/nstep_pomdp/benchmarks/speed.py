@@ -11,34 +11,20 @@ from collections.abc import Callable
 
 import gymnasium as gym
 import joblib
-import numpy as np
 import stable_baselines3 as sb3
-import torch
+from peer import ENV, train_peer
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.noise import NormalActionNoise
 
 from hidden_state_tools.commands import print_table
-from nstep_pomdp import SweepSettings, make_task, sweep
+from nstep_pomdp import SweepSettings, sweep
 
-ENV = "HalfCheetah-v5"
 WORKERS = 2
 STEPS = {"td3": 10_000, "sac": 10_000, "ppo": 40_000}
 RANDOM_STEPS = 1000
 
 
 def peer_run(algorithm: str, seed: int) -> None:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    off_policy = {
-        "learning_rate": 1e-3, "batch_size": 100, "learning_starts": RANDOM_STEPS, "train_freq": 50,
-        "gradient_steps": 50, "policy_kwargs": {"net_arch": [256, 256]},
-    }  # fmt: skip
-    agent_type, options = {
-        "td3": (sb3.TD3, off_policy | {"action_noise": NormalActionNoise(np.zeros(6), np.full(6, 0.1))}),
-        "sac": (sb3.SAC, off_policy | {"ent_coef": 0.2}),
-        "ppo": (sb3.PPO, {"n_steps": 4000, "batch_size": 4000, "n_epochs": 80, "target_kl": 0.01, "gae_lambda": 0.97}),
-    }[algorithm]
-    model = agent_type("MlpPolicy", make_task(ENV), seed=seed, device="cpu", **options).learn(STEPS[algorithm])
+    model = train_peer(algorithm, seed, STEPS[algorithm], RANDOM_STEPS)
     evaluate_policy(model, model.get_env(), n_eval_episodes=1)
 
 
@@ -64,7 +50,7 @@ def ours(algorithm: str, seeds: int, precision: str) -> None:
 
 
 def warm_up() -> None:
-    importlib.import_module("nstep_pomdp.study.worker")
+    importlib.import_module("nstep_pomdp.workflows.sweep")
     sb3.TD3("MlpPolicy", gym.make("Pendulum-v1"), buffer_size=200).learn(110)
 
 

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from nstep_pomdp.agents.buffer import Buffer
 from nstep_pomdp.agents.returns import lambda_return, n_step_return
-from nstep_pomdp.tasks.episodes import Episode
-from nstep_pomdp.tasks.factory import make_task
+from nstep_pomdp.layout import Sizes
 
 
 def flags(*indices):
@@ -57,14 +56,13 @@ def test_samples_cross_no_episode_write_position_or_run(seed, capacity, steps, h
     """Against a plain list for each run, whose observations say which run and step they are."""
     generator = np.random.default_rng(seed)
     ns, gammas = (1, 3, 7), (0.9, 0.5, 1.0)
-    buffer, logs = Buffer(3, capacity, 1, 1, history), [[], [], []]
+    buffer, logs = Buffer(3, capacity, Sizes(1, 1), history), [[], [], []]
     for step in range(steps):
         for run, log in enumerate(logs):
             ended, tag = generator.random() < 0.2, 1000 * run + step + 1
             age = log[-1][6] + 1 if log and not log[-1][5] else 0
             log.append((tag, tag / 4096, generator.normal(), tag + 0.5, ended and generator.random() < 0.5, ended, age))
-            buffer.write(run, log[-1])
-        buffer.advance()
+        buffer.append(torch.tensor([[float(log[-1][field]) for field in (0, 1, 3, 2, 4, 5, 6)] for log in logs]))
 
     def window(log, end, age, observation):
         pairs = [log[end - back][:2] if back <= age else (0, 0) for back in range(history, 0, -1)]
@@ -72,7 +70,8 @@ def test_samples_cross_no_episode_write_position_or_run(seed, capacity, steps, h
 
     starts = range(buffer.oldest, steps)
     assert len(starts) == min(capacity, steps)
-    batch = buffer.batch(torch.tensor([starts] * 3), torch.tensor(ns).view(3, 1, 1), torch.tensor(gammas).view(3, 1, 1))
+    asked = torch.tensor([starts] * 3), torch.tensor(ns).view(3, 1, 1), torch.tensor(gammas).view(3, 1, 1)
+    batch, (passed, discounts) = buffer.batch(*asked), buffer.passed(*asked)
     for run, (log, n, gamma) in enumerate(zip(logs, ns, gammas, strict=True)):
         for column, start in enumerate(starts):
             end = next(t for t in range(start, steps) if log[t][5] or t in (start + n - 1, steps - 1))
@@ -81,20 +80,17 @@ def test_samples_cross_no_episode_write_position_or_run(seed, capacity, steps, h
             assert batch.discount[run, column].item() == pytest.approx(0 if log[end][4] else gamma ** (end - start + 1))
             assert batch.window[run, column].tolist() == window(log, start, log[start][6], log[start][0])
             assert batch.next_window[run, column].tolist() == window(log, end + 1, log[end][6] + 1, log[end][3])
+            between = range(start + 1, end + 1)
+            assert passed[run, column, : len(between)].tolist() == [
+                window(log, t, log[t][6], log[t][0]) for t in between
+            ]
+            expected = [gamma**k * (start + k <= end) for k in range(1, 7)]
+            assert discounts[run, column].tolist() == pytest.approx(expected)
 
 
-def test_the_buffer_rebuilds_the_windows_that_the_agent_acted_on():
-    episode, buffer = Episode(make_task("Reach-v0"), history=2), Buffer(1, 20, 3, 1, history=2)
-    before, after = [], []
-    for step in range(12):
-        if step % 5 == 0:
-            episode.reset(step)
-        before.append(episode.window.copy())
-        buffer.write(0, episode.step(np.float32([step / 20])))
-        buffer.advance()
-        after.append(episode.window.copy())
-    steps = torch.arange(12)[None]
-    np.testing.assert_array_equal(buffer.window(steps)[0], before)
-    np.testing.assert_array_equal(buffer.window(steps, after=True)[0], after)
-    assert buffer.field("ended", steps)[0].nonzero().flatten().tolist() == [4, 9]
-    assert not buffer.field("terminated", steps).any()
+def test_the_buffer_grows_with_the_steps_taken_and_keeps_them():
+    buffer = Buffer(2, 10**8, Sizes(1, 1), history=0)
+    for step in range(5000):
+        buffer.append(torch.full((2, 7), float(step)))
+        assert len(buffer._slots) <= max(2048, 2 * step + 2)
+    assert buffer.field("reward", torch.arange(5000).expand(2, -1)).tolist() == [list(range(5000))] * 2

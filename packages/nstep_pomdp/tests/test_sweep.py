@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hidden_state_tools.errors import UserError
-from nstep_pomdp import SweepSettings, TrainSettings, sweep, train
-from nstep_pomdp.agents.options import SACOptions, parse_agent
+from nstep_pomdp import SweepSettings, TrainSettings, plan_sweep, sweep, train
+from nstep_pomdp.agents.options import SACOptions, expand_agent, parse_agent
 from nstep_pomdp.cli import app
-from nstep_pomdp.study import stack, worker
-from nstep_pomdp.study.plan import expand_grid, pack_stacks
+from nstep_pomdp.reports.tables import amount
+from nstep_pomdp.study.grid import expand_grid
 
 SMALL = "hidden=32x32,batch=32,random_steps=200,update_after=100"
 TD3, SAC, PPO = f"td3:{SMALL}", f"sac:{SMALL},alpha=0.02", "ppo:epoch_steps=200,lr=0.003,value_updates=20"
@@ -46,32 +46,15 @@ def test_n_step_targets_carry_a_reward_that_the_observation_hides(tmp_path, agen
     assert sum(one_step) / 4 < 0.8
 
 
-@pytest.mark.parametrize("agent", [TD3, f"{SAC},n=3,history=2", PPO])
+@pytest.mark.parametrize(
+    "agent", [TD3, f"{SAC},n=3,history=2,entropy=all,accumulate=3", f"{PPO},n=2", f"lstm-{TD3},memory=8"]
+)
 def test_a_grown_budget_ends_as_an_unbroken_run(tmp_path, agent):
     settings = {"env": "Hopper-v5", "variant": "rn", "agent": agent}
     unbroken = run_sweep(tmp_path / "unbroken", steps=600, **settings)
     run_sweep(tmp_path / "grown", steps=333, **settings)
     assert run_sweep(tmp_path / "grown", steps=600, **settings) == unbroken
     assert [step for step, _ in unbroken[0].curve] == [200, 400, 600]
-
-
-def test_an_interrupted_sweep_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
-    settings = {"env": "Hopper-v5", "agent": f"{TD3},buffer=1000", "steps": 1600, "seeds": 2}
-    unbroken = run_sweep(tmp_path / "unbroken", **settings)
-    train_until, targets = stack.Stack.train_until, []
-
-    def interrupted_once(self, steps):
-        targets.append(steps)
-        if len(targets) == 7:
-            raise KeyboardInterrupt
-        train_until(self, steps)
-
-    monkeypatch.setattr(worker, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(stack.Stack, "train_until", interrupted_once)
-    with pytest.raises(KeyboardInterrupt):
-        run_sweep(tmp_path / "broken", **settings)
-    assert run_sweep(tmp_path / "broken", **settings) == unbroken
-    assert targets[6:] == [1400, 1400, 1600]
 
 
 @pytest.mark.parametrize("agent", [TD3, SAC])
@@ -117,7 +100,7 @@ def test_the_command_runs_a_study_file_on_two_workers(run_command, tmp_path):
     assert [(row["variant"], row["status"], row["steps"]) for row in table] == [
         (variant, "done", "250") for variant in ("mdp", "mdp", "rv", "rv")
     ]
-    assert f"{float(table[0]['final_return']):.1f}" in result.stdout
+    assert amount(float(table[0]["final_return"])) in result.stdout
     assert (tmp_path / "out" / "figures" / "curves-1.png").exists()
 
 
@@ -128,6 +111,13 @@ def test_the_command_runs_a_study_file_on_two_workers(run_command, tmp_path):
         (["--env", "Hopper-v9"], "Hopper-v9"),
         (["--env", "no_such_module:Robot-v0"], "no_such_module"),
         (["--env", "CartPole-v1"], "continuous"),
+        (["--env", "Unbounded-v0"], "unbounded actions"),
+        (["--agent", "ppo:n=3,lam=0.5"], "n or lam"),
+        (["--agent", "sac:accumulate=3,average=3"], "not both"),
+        (["--agent", "td3:n=1/x"], "'n' cannot be 'x'"),
+        (["--memory", 0.1], "One run needs about"),
+        (["--sbatch", "partition=gpu"], "without --cluster"),
+        (["--cluster", "local", "--sbatch", "mem=1\nrm x"], "'sbatch' cannot be"),
         (["--variant", "flick"], "Unknown variant 'flick'"),
         (["--env", "Pendulum-v1", "--variant", "rv"], "--velocity"),
         (["--env", "Pendulum-v1", "--variant", "rv", "--velocity", 3], "from 0 to 2"),
@@ -151,14 +141,40 @@ def test_agent_options_survive_being_written_out(n, lr, hidden):
     assert parse_agent(text) == SACOptions(n=n, lr=lr, hidden=hidden)
 
 
+@given(st.lists(st.integers(1, 99), min_size=1, max_size=4), st.lists(st.floats(0, 1), min_size=1, max_size=3))
+def test_slashes_give_every_combination_of_options(ns, alphas):
+    text = f"sac:n={'/'.join(map(str, ns))}, hidden=8x8, alpha={' / '.join(map(repr, alphas))}"
+    agents = [parse_agent(name) for name in expand_agent(text)]
+    assert agents == [SACOptions(n=n, alpha=alpha, hidden=(8, 8)) for n in ns for alpha in alphas]
+    assert [parse_agent(options.spelling()) for options in agents] == agents
+
+
+def test_a_dry_run_writes_nothing_and_foresees_the_disk_that_is_used(run_command, tmp_path):
+    settings = {"env": "Hopper-v5", "agent": ["td3:update_after=9999", "ppo"], "seeds": 1, "steps": 3000}
+    flags = ["--env", "Hopper-v5", "--agent", "td3", "--agent", "ppo", "--dry-run", "--out", tmp_path / "out"]
+    printed = run_command(app, "sweep", *flags).stdout
+    assert all(word in printed for word in ("600,000", "Memory", "Disk"))
+    foreseen = plan_sweep(tmp_path / "out", SweepSettings(**settings)).disk
+    assert not (tmp_path / "out").exists()
+    sweep(tmp_path / "out", SweepSettings(**settings, workers=1))
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*.safetensors")) == pytest.approx(foreseen, rel=0.1)
+    grown = plan_sweep(tmp_path / "out", SweepSettings(**settings | {"seeds": 3}))
+    assert (len(grown.sizes), grown.runs_to_train, grown.steps) == (6, 4, 12_000)
+
+
+@pytest.mark.parametrize(("memory", "workers", "largest"), [(20, 2, 4), (3.8, 2, 2), (1.5, 1, 1)])
+def test_stacks_and_workers_are_cut_to_fit_the_memory(memory, workers, largest):
+    plan = plan_sweep(None, SweepSettings(env="Ant-v5", seeds=8, steps=10**6, workers=2, memory=memory))
+    assert (plan.at_once, max(map(len, plan.stacks)), plan.runs_to_train) == (workers, largest, 8)
+    assert plan.memory <= memory * 1e9
+
+
 def test_spellings_of_one_agent_are_one_run_and_like_runs_share_stacks():
-    runs = expand_grid(
-        SweepSettings(agent=["mtd3", "td3:n=5", "td3:n=1", "td3", "sac"], variant=["mdp", "rn"], seeds=2)
-    )
+    grid = {"agent": ["mtd3", "td3:n=5", "td3:n=1", "td3", "sac"], "variant": ["mdp", "rn", "RN:0.10"], "seeds": 2}
+    runs = expand_grid(SweepSettings(**grid))
     assert {run.agent for run in runs} == {"mtd3", "td3:n=1", "sac"}
-    sizes = {("HalfCheetah-v5", variant): (17, 6) for variant in ("mdp", "rn")}
-    stacks = pack_stacks(dict.fromkeys(runs, 0), sizes, workers=2)
-    assert [[run.options.algorithm for run in own] for own in stacks] == [["td3"] * 4] * 2 + [["sac"] * 2] * 2
+    stacks = plan_sweep(None, SweepSettings(**grid, workers=2)).stacks
+    assert [[run.options.algorithm for run in own] for own in stacks] == [["sac"] * 2] * 2 + [["td3"] * 4] * 2
     assert sorted(run.key for own in stacks for run in own) == sorted(run.key for run in runs)
 
 
@@ -169,6 +185,15 @@ def test_workers_find_a_task_from_a_notebook_and_one_from_the_working_folder(tmp
     monkeypatch.chdir(tmp_path)
     results = run_sweep("out", env=["Notebook-v0", "my_robot:Mine-v0"], agent=TD3, steps=100, workers=2)
     assert [result.status for result in results] == ["done", "done"]
+
+
+def test_lstm_td3_remembers_a_goal_that_is_no_longer_shown(tmp_path):
+    # Without memory the best is about -0.4.
+    agents = [f"{TD3},gamma=0", f"lstm-{TD3},gamma=0,memory=64,history=2"]
+    results = run_sweep(tmp_path, env="Recall-v0", agent=agents, steps=1400, seeds=3, eval_episodes=30, eval_every=1400)
+    blind, remembering = (sorted(result.final_return for result in half)[1] for half in (results[:3], results[3:]))
+    assert blind < -0.3
+    assert remembering > -0.15
 
 
 def test_td3_learns_on_a_real_robot(tmp_path):

@@ -2,9 +2,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from hypothesis import given
+from hypothesis import strategies as st
 
-from nstep_pomdp import make_task
-from nstep_pomdp.tasks.factory import VARIANTS
+from hidden_state_tools.errors import UserError
+from nstep_pomdp import Flicker, RandomNoise, RandomSensorMissing, RemoveVelocity, UnitActions, make_task
+from nstep_pomdp.tasks.variants import VARIANTS, parse_variant, variant_name
 
 POSITIONS = {"Ant": 13, "HalfCheetah": 8, "Hopper": 5, "Walker2d": 8}
 
@@ -74,3 +77,36 @@ def test_unit_actions_reach_both_ends_of_asymmetric_bounds():
 def test_a_users_task_names_its_own_velocities():
     full, reduced = (make_task("Pendulum-v1", variant, [2]).reset(seed=0)[0] for variant in ("mdp", "rv"))
     np.testing.assert_array_equal(reduced, full[:2])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "wrap", [Flicker, RandomNoise, RandomSensorMissing, UnitActions, lambda env: RemoveVelocity(env, [2])]
+)
+def test_each_public_wrapper_passes_the_checker_and_is_remade_from_its_spec(wrap):
+    task = wrap(gym.make("Pendulum-v1"))
+    check_env(task, skip_render_check=True)
+    np.testing.assert_array_equal(observations(gym.make(task.spec), 20), observations(task, 20))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("variant", ["mdp", "rn:0.3"])
+def test_a_task_with_dict_observations_and_asymmetric_bounds_passes_the_checker(variant):
+    check_env(make_task("Reach-v0", variant), skip_render_check=True)
+
+
+def test_each_corruption_takes_a_strength(clean):
+    flk, rn, rsm = (observations(make_task("HalfCheetah-v5", f"{name}:0.6"), 900) for name in ("flk", "rn", "rsm"))
+    assert [(~flk.any(axis=1)).mean(), (rn - clean).std(), (rsm == 0).mean()] == pytest.approx([0.6] * 3, abs=0.04)
+
+
+@given(st.sampled_from(["flk", "rn", "rsm"]), st.floats(0, 1))
+def test_a_variant_keeps_its_meaning_in_its_one_spelling(name, strength):
+    assert parse_variant(variant_name(f" {name.upper()} : {strength!r}")) == (name, strength)
+    assert variant_name(f"{name}:{parse_variant(name)[1]}0") == name
+
+
+@pytest.mark.parametrize("variant", ["flk:1.5", "rn:-1", "rsm:nan", "rn:much", "rv:0.5"])
+def test_a_wrong_strength_is_refused(variant):
+    with pytest.raises(UserError, match="strength"):
+        make_task("Hopper-v5", variant)

@@ -1,39 +1,105 @@
 """The nstep-pomdp command."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import nstep_pomdp
-from hidden_state_tools.commands import Out, command, make_app, print_table
-from nstep_pomdp.settings import SweepSettings, TrainSettings
+from hidden_state_tools.commands import AsJson, Out, command, make_app, print_json, print_table
+from hidden_state_tools.errors import UserError
+from nstep_pomdp.settings import PICK, EmbedSettings, EvalSettings, ReportSettings, SweepSettings, TrainSettings
 
 app = make_app("Multi-step deep reinforcement learning on partially observable MuJoCo tasks.")
+
+SweepFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of sweep or train.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The --out folder of sweep or train, or its runs/KEY.")]
 
 
 @command(app, "sweep")
 def sweep(
-    out: Out,
     settings: SweepSettings,
     config_file: Annotated[
         Path | None, typer.Argument(metavar="[STUDY.toml]", help="The grid as a file. Flags override it.")
     ] = None,
+    out: Annotated[Path | None, typer.Option(help="Folder for the results. The same command resumes in it.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the runs, memory and disk needed.")] = False,
 ) -> None:
     """Train every combination of env, variant, agent and seed."""
-    _show(nstep_pomdp.sweep(out, settings), out)
+    if dry_run:
+        from nstep_pomdp.reports.plan import plan_table
+
+        print_table(plan_table(nstep_pomdp.plan_sweep(out, settings)))
+    elif out is None:
+        raise UserError("Give a folder for the results with --out.")
+    else:
+        _show_training(nstep_pomdp.sweep(out, settings), out)
 
 
 @command(app, "train")
 def train(out: Out, settings: TrainSettings) -> None:
     """Train one run."""
-    _show([nstep_pomdp.train(out, settings)], out)
+    _show_training([nstep_pomdp.train(out, settings)], out)
 
 
-def _show(results: "list[nstep_pomdp.RunResult]", out: Path) -> None:
-    from nstep_pomdp.study.report import returns_table
+@command(app, "report")
+def report(folder: SweepFolder, settings: ReportSettings, as_json: AsJson = False) -> None:
+    """Write the tables, verdicts and report of a sweep, also of one that is unfinished or still running."""
+    results = nstep_pomdp.report(folder, settings).results
+    if as_json:
+        typer.echo((folder / "metrics.json").read_text(encoding="utf-8"), nl=False)
+    else:
+        _show(results, folder)
+
+
+@command(app, "eval")
+def evaluate(
+    run: RunFolder,
+    settings: EvalSettings,
+    video: Annotated[Path | None, typer.Option(help="An .mp4 or .gif file for the first episode.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Folder for each episode's return and a report.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play a saved policy, on its own variant or another."""
+    evaluation = nstep_pomdp.evaluate(run, settings, out, video)
+    if as_json:
+        print_json(asdict(evaluation))
+        return
+    print_table([evaluation.row()])
+    if evaluation.video:
+        typer.echo(f"Video: {evaluation.video}")
+
+
+@command(app, "export")
+def export(
+    run: RunFolder,
+    out: Annotated[Path, typer.Option(help="An .onnx file, or a folder for policy.onnx.")],
+    pick: Annotated[list[str] | None, typer.Option(help=PICK)] = None,
+) -> None:
+    """Write a saved policy as an ONNX model, which runs without this package."""
+    typer.echo(f"Policy: {nstep_pomdp.export(run, out, pick or ())}")
+
+
+@command(app, "embed")
+def embed(folder: SweepFolder, out: Out, settings: EmbedSettings) -> None:
+    """Draw the states that a sweep's policies visit."""
+    nstep_pomdp.embed(folder, out, settings)
+    typer.echo(f"Report: {out / 'report.html'}")
+
+
+def _show(results: "list[nstep_pomdp.RunResult]", folder: Path) -> None:
+    from hidden_state_tools.files import read_json
+    from nstep_pomdp.reports.tables import returns_table, verdicts_table
 
     print_table(returns_table(results))
-    typer.echo(f"Report: {out / 'report.html'}")
+    if verdicts := verdicts_table(read_json(folder / "metrics.json")):
+        typer.echo()
+        print_table(verdicts)
+    typer.echo(f"Report: {folder / 'report.html'}")
+
+
+def _show_training(results: "list[nstep_pomdp.RunResult]", out: Path) -> None:
+    _show(results, out)
     if any(result.status == "failed" for result in results):
         raise typer.Exit(1)

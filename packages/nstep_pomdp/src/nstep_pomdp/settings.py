@@ -1,6 +1,6 @@
 """Settings of the commands."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -8,8 +8,9 @@ from hidden_state_tools.hardware import Precision
 from hidden_state_tools.settings import Names, Seed, Settings
 
 _ENV = "Gymnasium id with continuous actions, such as Ant-v5 or my_module:MyRobot-v0."
-_VARIANT = "Observation variant: mdp, rv, flk, rn or rsm."
-_AGENT = "td3, sac, ppo, mtd3 or msac, with options after a colon, as in td3:n=5,lr=3e-4."
+_VARIANT = "Observation variant: mdp, rv, flk, rn or rsm. The last three take a strength, as in flk:0.5."
+_AGENT = "td3, sac, ppo, lstm-td3, mtd3 or msac, with options after a colon, as in td3:n=5,lr=3e-4."
+PICK = "Choose runs of a sweep by env, variant, agent or seed=N. Repeat to narrow down."
 
 
 class CommonSettings(Settings):
@@ -23,6 +24,10 @@ class CommonSettings(Settings):
         tuple[Annotated[int, Field(ge=0)], ...],
         BeforeValidator(lambda value: (value,) if isinstance(value, int) else value),
     ] = Field(default=(), description="Index of a velocity in your own task's observation, for rv. Repeat for each.")
+    device: Literal["auto", "cpu", "cuda"] = Field(default="cpu", description="auto is cuda where there is a GPU.")
+    memory: float | None = Field(
+        default=None, gt=0, description="GB that the stacks may fill together. By default, most of what is free."
+    )
 
 
 class TrainSettings(CommonSettings):
@@ -39,7 +44,47 @@ class SweepSettings(CommonSettings):
 
     env: Names = Field(default=("HalfCheetah-v5",), min_length=1, description=f"{_ENV} Repeat for more.")
     variant: Names = Field(default=("mdp",), min_length=1, description=f"{_VARIANT} Repeat for more.")
-    agent: Names = Field(default=("td3",), min_length=1, description=f"{_AGENT} Repeat for more.")
+    agent: Names = Field(
+        default=("td3",),
+        min_length=1,
+        description=f"{_AGENT} Repeat for more, or part values with slashes: td3:n=1/3/5.",
+    )
     seeds: int = Field(default=3, ge=1, description="Number of seeds for each combination.")
     seed: Seed = Field(default=0, description="The first seed.")
-    workers: int | None = Field(default=None, ge=1, le=1024, description="Processes. One for each core by default.")
+    workers: int | None = Field(
+        default=None,
+        ge=1,
+        le=1024,
+        description="Processes: learners, or with cuda simulators. One for each core by default.",
+    )
+    cluster: Literal["slurm", "local"] | None = Field(
+        default=None, description="Submit each stack as a job. local tries that out on this machine."
+    )
+    sbatch: Annotated[
+        tuple[Annotated[str, Field(pattern=r"^(--)?[a-z][a-z_-]*(=[^\r\n]+)?$")], ...],
+        BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
+    ] = Field(default=(), description="An option of sbatch for --cluster slurm, as in partition=gpu. Repeat for more.")
+
+
+class ReportSettings(Settings):
+    margin: float = Field(
+        default=0.1, gt=0, le=1, description="An effect shown to be under this share of the best score rejects a claim."
+    )
+    smooth: float = Field(
+        default=0, ge=0, le=1000, description="Sigma of a Gaussian over the curves, in evaluations. The paper's is 20."
+    )
+
+
+class EvalSettings(Settings):
+    pick: Names = Field(default=(), description=PICK)
+    variant: str | None = Field(default=None, description=f"{_VARIANT} By default, the one that it was trained on.")
+    episodes: int = Field(default=10, ge=1, le=100_000, description="Deterministic episodes to play.")
+    seed: Seed = Field(default=0, description="Seed of the episodes.")
+
+
+class EmbedSettings(Settings):
+    pick: Names = Field(default=(), description=PICK)
+    method: Literal["pca", "trimap"] = Field(default="pca", description="trimap, the paper's, needs its extra.")
+    episodes: int = Field(default=2, ge=1, le=1000, description="Deterministic episodes of each policy.")
+    states: int = Field(default=15_000, ge=1, le=10**6, description="The most states to embed for each env.")
+    seed: Seed = Field(default=0, description="Seed of the episodes and the embedding.")

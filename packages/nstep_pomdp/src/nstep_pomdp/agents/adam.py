@@ -1,6 +1,7 @@
 """Adam for stacked networks, with a learning rate and a step count for each member."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import torch
 from torch import Tensor
@@ -9,26 +10,34 @@ from nstep_pomdp.agents.networks import Networks
 
 
 class Adam:
-    """Calls torch's fused kernel directly: torch.optim spends longer choosing it than it takes to run."""
+    """Calls torch's fused kernel directly: torch.optim spends longer choosing it than it takes to run.
+
+    An optimiser always steps all its members or always lists them.
+    """
 
     def __init__(self, networks: Networks, learning_rates: Sequence[float]) -> None:
         self._networks = networks
-        self._learning_rates = learning_rates
-        self._mean = torch.zeros_like(networks.master)
-        self._square = torch.zeros_like(networks.master)
-        self._counts = torch.zeros(len(networks.master))
-        self._rows = list(zip(networks.master, networks.gradient, self._mean, self._square, self._counts, strict=True))
+        self.mean = torch.zeros_like(networks.master)
+        self.square = torch.zeros_like(networks.master)
+        self.counts = networks.master.new_zeros(len(networks.master))
+
+        def rows(first: int, last: int) -> tuple[float, list[Tensor]]:
+            tensors = networks.master, networks.gradient, self.mean, self.square, self.counts
+            return learning_rates[first], [tensor[first : last + 1] for tensor in tensors]
+
+        members = range(len(learning_rates))
+        self._singly = [rows(member, member) for member in members]
+        # Neighbours with one rate take one call, which on a GPU is one kernel.
+        neighbours = (list(group) for _, group in groupby(members, learning_rates.__getitem__))
+        self._together = [rows(group[0], group[-1]) for group in neighbours]
 
     def step(self, members: Iterable[int] | None = None) -> None:
         """Apply the networks' gradient to all members, or only to those listed."""
-        for member in range(len(self._rows)) if members is None else members:
-            weights, gradient, mean, square, count = self._rows[member]
+        parts = self._together if members is None else [self._singly[member] for member in members]
+        for rate, (weights, gradient, mean, square, counts) in parts:
+            # The largest count, because a member that sits idle in a resumed stack starts from none.
             torch._fused_adam_(
-                [weights], [gradient], [mean], [square], [], [count.add_(1)],
-                lr=self._learning_rates[member], beta1=0.9, beta2=0.999, eps=1e-8,
-                weight_decay=0, amsgrad=False, maximize=False,
+                [weights], [gradient], [mean], [square], [], [counts.add_(1).max()],
+                lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False,
             )  # fmt: skip
         self._networks.refresh()
-
-    def state(self) -> dict[str, Tensor]:
-        return {"mean": self._mean, "square": self._square, "count": self._counts}

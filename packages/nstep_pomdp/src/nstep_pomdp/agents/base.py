@@ -1,84 +1,121 @@
 """What the training loop needs of an agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from numpy.typing import NDArray
 from torch import Tensor
 
 from nstep_pomdp.agents.adam import Adam
 from nstep_pomdp.agents.buffer import Buffer
-from nstep_pomdp.agents.encoders import Encoder
+from nstep_pomdp.agents.graphs import captured
+from nstep_pomdp.agents.layers import Body
 from nstep_pomdp.agents.networks import Networks
 from nstep_pomdp.agents.options import AgentOptions
+from nstep_pomdp.layout import Sizes, widest
 
 Options = TypeVar("Options", bound=AgentOptions)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What the runs of a stack have in common besides their options."""
+    """What a stack is built for, besides its runs' options."""
 
-    observation_size: int
-    action_size: int
+    sizes: Sequence[Sizes]  # Of each run's task.
     steps: int
     dtype: torch.dtype = torch.float32
-    encoder: Encoder | None = None
+    device: str = "cpu"
 
 
 class Agent(ABC, Generic[Options]):
     """A stack of runs of one algorithm. They share no weights, statistics or randomness."""
 
+    actor: Networks
     networks: dict[str, Networks]
     optimisers: dict[str, Adam]
 
-    def __init__(self, options: Sequence[Options], generators: Sequence[Generator], setup: Setup, memory: int) -> None:
+    def __init__(self, options: Sequence[Options], generators: Sequence[Generator], setup: Setup) -> None:
         self.options = options
         self.shared = options[0]  # Only for options that are not `per_run`.
         self.generators = generators
         self.runs = len(options)
-        self.action_size = setup.action_size
-        history = self.shared.history
-        self.window_size = history * (setup.observation_size + setup.action_size) + setup.observation_size
-        capacity = min(memory, setup.steps)
-        self.buffer = Buffer(self.runs, capacity, setup.observation_size, setup.action_size, history)
+        self.device = setup.device
+        self.own_sizes, self.sizes = setup.sizes, widest(setup.sizes)
+        self.window_masks = [own.window_mask(self.sizes, self.shared.history) for own in setup.sizes]
+        self.action_masks = [own.action_mask(self.sizes) for own in setup.sizes]
+        self.used_actions = self.tensor(np.array(self.action_masks, np.float32)[:, None])
+        capacity = min(self.shared.remembered, setup.steps)
+        self.buffer = Buffer(self.runs, capacity, self.sizes, self.shared.history, setup.device)
+        self._noisy_action = captured(self.noisy_action, setup.device)
+
+    @staticmethod
+    @abstractmethod
+    def body(options: Options, sizes: Sizes) -> Body:
+        """The hidden layers of each of the agent's networks."""
 
     @abstractmethod
     def act(self, windows: Tensor) -> Tensor:
         """Deterministic actions: (runs, batch, window) -> (runs, batch, action)."""
 
     @abstractmethod
-    def explore(self, windows: Tensor) -> Tensor:
-        """Actions to train on, for a batch of one. The task receives them clipped to [-1, 1]."""
+    def noisy_action(self, windows: Tensor, noise: Tensor) -> Tensor:
+        """Exploring actions, made of standard normal `noise`."""
 
     @abstractmethod
     def learn(self) -> None:
         """Called after every step: update the networks if that is due."""
 
+    @abstractmethod
+    def diagnostics(self) -> dict[str, Tensor]:
+        """Figures of the latest update, one for each run."""
+
+    def explore(self, windows: Tensor) -> Tensor:
+        """Actions to train on, for a batch of one. The task receives them clipped to [-1, 1]."""
+        return self._noisy_action(windows, torch.from_numpy(self.normal(1)))
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.device)
+
     def per_run(self, option: str) -> Tensor:
         """An option as a tensor of shape (runs, 1, 1)."""
-        return torch.tensor([getattr(options, option) for options in self.options]).view(-1, 1, 1)
+        return self.tensor([getattr(options, option) for options in self.options]).view(-1, 1, 1)
 
-    def normal(self, rows: int) -> Tensor:
+    def normal(self, rows: int) -> NDArray[np.float32]:
         """Standard normal noise of shape (runs, rows, action), each run's from its own generator."""
-        noise = np.empty((self.runs, rows, self.action_size), np.float32)
-        for generator, own in zip(self.generators, noise, strict=True):
-            generator.standard_normal(out=own, dtype=np.float32)
-        return torch.from_numpy(noise)
+        noise = np.zeros((self.runs, rows, self.sizes.action), np.float32)
+        for run, (generator, own) in enumerate(zip(self.generators, self.own_sizes, strict=True)):
+            noise[run, :, : own.action] = generator.standard_normal((rows, own.action), np.float32)
+        return noise
 
-    def state(self, run: int) -> dict[str, Tensor]:
-        """Views of all that one run has learnt and remembered. Write to them, then `refresh`, to restore it."""
-        stacked = {f"{name}.weights": networks.master for name, networks in self.networks.items()}
-        parts: dict[str, Adam | Buffer] = {**self.optimisers, "buffer": self.buffer}
-        for name, part in parts.items():
-            stacked |= {f"{name}.{key}": tensor for key, tensor in part.state().items()}
+    def state(self, run: int) -> dict[str, NDArray[Any]]:
+        """All that one run has learnt and remembered, in its own sizes: any stack on any device can restore it."""
         # Twin critics lie one after the other along the first axis, so a run has every `runs`-th row.
-        return {name: tensor[run :: self.runs] for name, tensor in stacked.items()}
+        state = {
+            name: np.stack([networks.narrow(run, row) for row in rows[run :: self.runs]])
+            for name, networks, rows in self._rows()
+        }
+        for name, optimiser in self.optimisers.items():
+            state[f"{name}.count"] = optimiser.counts[run :: self.runs].cpu().numpy().copy()
+        return state | {f"buffer.{name}": array for name, array in self.buffer.state(run, self.own_sizes[run]).items()}
 
-    def refresh(self) -> None:
+    def restore(self, run: int, state: Mapping[str, NDArray[Any]], steps: int) -> None:
+        for name, networks, rows in self._rows():
+            rows[run :: self.runs] = torch.stack([networks.widen(run, row) for row in state[name]])
+        for name, optimiser in self.optimisers.items():
+            optimiser.counts[run :: self.runs] = torch.from_numpy(state[f"{name}.count"])
+        remembered = {name.removeprefix("buffer."): array for name, array in state.items()}
+        self.buffer.restore(run, self.own_sizes[run], remembered, steps)
         for networks in self.networks.values():
             networks.refresh()
+
+    def _rows(self) -> Iterator[tuple[str, Networks, Tensor]]:
+        for name, networks in self.networks.items():
+            yield f"{name}.weights", networks, networks.master
+            if optimiser := self.optimisers.get(name):
+                yield f"{name}.mean", networks, optimiser.mean
+                yield f"{name}.square", networks, optimiser.square

@@ -1,6 +1,6 @@
 """The episode-aware memory of a stack of runs."""
 
-from collections.abc import Sequence
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from nstep_pomdp.agents.returns import n_step_return
+from nstep_pomdp.layout import Sizes
+
+_FEWEST_SLOTS = 1024
+_STORED_TYPES = {"terminated": np.bool_, "ended": np.bool_, "age": np.int32}
 
 
 class Batch(NamedTuple):
@@ -22,50 +26,45 @@ class Batch(NamedTuple):
 
 
 class Buffer:
-    """A ring of each run's latest transitions, addressed by step number.
+    """A ring of each run's latest transitions, addressed by step number. It grows with the steps taken.
 
     Windows of past steps and sums of later rewards are put together when sampled. Neither crosses an
     episode's boundary, the write position or a run.
     """
 
-    def __init__(self, runs: int, capacity: int, observation_size: int, action_size: int, history: int) -> None:
+    def __init__(self, runs: int, capacity: int, sizes: Sizes, history: int, device: str = "cpu") -> None:
         self.steps = 0
         self._capacity = capacity + history
         self._history = history
-        layout: dict[str, tuple[tuple[int, ...], type]] = {
-            "observation": ((observation_size,), np.float32),
-            "action": ((action_size,), np.float32),
-            "reward": ((), np.float32),
-            "next_observation": ((observation_size,), np.float32),
-            "terminated": ((), np.bool_),
-            "ended": ((), np.bool_),
-            "age": ((), np.int32),
-        }
-        # Zeroed pages take no memory until they are written, so the buffer grows with the steps taken.
-        self._arrays: dict[str, NDArray[Any]] = {
-            name: np.zeros((runs, self._capacity, *shape), dtype) for name, (shape, dtype) in layout.items()
-        }
-        self._rows = {name: torch.from_numpy(array).flatten(0, 1) for name, array in self._arrays.items()}
-        self._first_rows = torch.arange(runs) * self._capacity
+        self._sizes, self._columns = sizes, sizes.columns(sizes)
+        self._slots = torch.zeros(0, runs, sizes.row, device=device)
+        self._runs = torch.arange(runs, device=device)
 
     @property
     def oldest(self) -> int:
         """The first step that is still held with all its history."""
         return max(0, self.steps - self._capacity + self._history)
 
-    def write(self, run: int, transition: Sequence[Any]) -> None:
-        """Store one run's fields, in the layout's order, for the step that `advance` will complete."""
-        slot = self.steps % self._capacity
-        for array, value in zip(self._arrays.values(), transition, strict=True):
-            array[run, slot] = value
-
-    def advance(self) -> None:
+    def append(self, rows: Tensor) -> None:
+        """Store the next step of every run, as (runs, row)."""
+        self._reserve(self.steps + 1)
+        self._slots[self.steps % self._capacity] = rows
         self.steps += 1
 
+    def _reserve(self, steps: int) -> None:
+        held = len(self._slots)
+        if held >= min(steps, self._capacity):
+            return
+        # The sizes are halvings of the capacity, so that the last copy is of no more than half.
+        halvings = max(0, math.floor(math.log2(self._capacity / max(steps, _FEWEST_SLOTS))))
+        grown = self._slots.new_zeros(math.ceil(self._capacity / 2**halvings), *self._slots.shape[1:])
+        grown[:held] = self._slots
+        self._slots = grown
+
     def field(self, name: str, steps: Tensor) -> Tensor:
-        """One field at `steps`, which has shape (runs, ...)."""
-        rows = steps % self._capacity + self._first_rows.view(-1, *[1] * (steps.ndim - 1))
-        stored = self._rows[name]
+        """One field at `steps`, which has shape (runs, ...). Flags are 0 or 1."""
+        rows = steps % len(self._slots) * len(self._runs) + self._runs.view(-1, *[1] * (steps.ndim - 1))
+        stored = self._slots.flatten(0, 1)[:, self._columns[name]]
         return stored.index_select(0, rows.flatten()).view(*steps.shape, *stored.shape[1:])
 
     def window(self, steps: Tensor, after: bool = False) -> Tensor:
@@ -73,7 +72,7 @@ class Buffer:
         observation = self.field("next_observation" if after else "observation", steps)
         if not self._history:
             return observation
-        back = torch.arange(self._history, 0, -1) - int(after)
+        back = torch.arange(self._history, 0, -1, device=steps.device) - int(after)
         past = steps[..., None] - back
         pairs = torch.cat([self.field("observation", past), self.field("action", past).clamp(-1, 1)], -1)
         in_episode = back <= self.field("age", steps)[..., None]
@@ -81,14 +80,31 @@ class Buffer:
 
     def batch(self, steps: Tensor, n: Tensor, gamma: Tensor) -> Batch:
         """The n-step samples that start at `steps` (runs, samples). `n` and `gamma` are (runs, 1, 1)."""
-        ahead = steps[..., None] + torch.arange(int(n.max()))
-        last = self.field("ended", ahead) | (ahead == self.steps - 1)
-        reward, discount, length = n_step_return(
-            self.field("reward", ahead), self.field("terminated", ahead), last, n, gamma
-        )
+        reward, discount, length = self._n_step_return(steps, n, gamma)
         next_window = self.window(steps + length[..., 0] - 1, after=True)
         return Batch(self.window(steps), self.field("action", steps), reward, discount, next_window)
 
-    def state(self) -> dict[str, Tensor]:
-        """Views of the written slots, run axis first."""
-        return {name: torch.from_numpy(array[:, : self.steps]) for name, array in self._arrays.items()}
+    def passed(self, steps: Tensor, n: Tensor, gamma: Tensor) -> tuple[Tensor, Tensor]:
+        """The n - 1 windows between those of `batch`, and the discount of each: 0 if the sum stops before it."""
+        offsets = torch.arange(1, int(n.max()), device=steps.device)
+        reached = offsets < self._n_step_return(steps, n, gamma)[2]
+        return self.window(steps[..., None] + offsets * reached), gamma**offsets * reached
+
+    def _n_step_return(self, steps: Tensor, n: Tensor, gamma: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        ahead = steps[..., None] + torch.arange(int(n.max()), device=steps.device)
+        last = self.field("ended", ahead).bool() | (ahead == self.steps - 1)
+        return n_step_return(self.field("reward", ahead), self.field("terminated", ahead).bool(), last, n, gamma)
+
+    def state(self, run: int, own: Sizes) -> dict[str, NDArray[Any]]:
+        """One run's written slots, by field, as (1, slots, ...)."""
+        rows = self._slots[None, : self.steps, run].cpu().numpy()
+        return {
+            name: np.ascontiguousarray(rows[..., column], _STORED_TYPES.get(name))
+            for name, column in own.columns(self._sizes).items()
+        }
+
+    def restore(self, run: int, own: Sizes, state: dict[str, NDArray[Any]], steps: int) -> None:
+        self.steps = steps
+        self._reserve(steps)
+        for name, column in own.columns(self._sizes).items():
+            self._slots[:steps, run, column] = torch.from_numpy(state[name][0])

@@ -1,14 +1,11 @@
-"""Many independent multilayer perceptrons, computed together in batched matrix products.
-
-The backward pass is written out: at these sizes autograd's bookkeeping costs as much as a layer.
-"""
+"""The weights of many independent networks, each member's in one flat row."""
 
 import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,65 +13,69 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nstep_pomdp.agents.encoders import Encoder
+from nstep_pomdp.agents.layers import Body, Layer, Shape
+from nstep_pomdp.layout import Mask
 
 # Rows of whole vector registers are rounded alike wherever they lie in a stack.
 _ROW_ALIGNMENT = 64
-_relu_backward = torch.ops.aten.threshold_backward.default
-_tanh_backward = torch.ops.aten.tanh_backward.default
 
 
 @dataclass(frozen=True)
 class Architecture:
-    hidden: tuple[int, ...]
-    activation: Literal["relu", "tanh"]
-    # Of the hidden layers. The output layer is float32: bfloat16 would round a value of 600 to the nearest 4.
-    dtype: torch.dtype
-    encoder: Encoder | None
+    body: Body
+    # Of the body. The output layer is float32: bfloat16 would round a value of 600 to the nearest 4.
+    dtype: torch.dtype = torch.float32
+    device: str = "cpu"
 
-
-class Trace(NamedTuple):
-    """What a forward pass leaves for the backward pass."""
-
-    layer_inputs: list[Tensor]
-    encoder_leaves: list[Tensor]
-    encoded: Tensor
+    def shapes(self, inputs: Mask, outputs: Mask) -> list[Shape]:
+        body = self.body.shapes(inputs)
+        return [*body, Shape.dense(body[-1].outputs, outputs)]
 
 
 class Networks:
     """One network for each generator. Inputs and outputs are float32 of shape (members, batch, size).
 
+    `inputs` and `outputs` say which of them each member uses. Its weights for the others are zero, and stay so
+    as long as those inputs, and the gradient at those outputs, are zero.
     `master` and `gradient` hold a member's float32 numbers in one row, so that optimisers, target updates
     and checkpoints see no layers. The products read working copies: call `refresh` after changing `master`.
-    `free` are the initial values of trainable numbers outside the layers, such as a log standard deviation.
+    `free` starts one more trainable number for each output, such as a log standard deviation.
     """
 
     def __init__(
         self,
         generators: Sequence[Generator],
-        inputs: int,
-        outputs: int,
+        inputs: Sequence[Mask],
+        outputs: Sequence[Mask],
         architecture: Architecture,
-        free: Sequence[float] = (),
+        free: float | None = None,
     ) -> None:
-        self._architecture = architecture
-        members = [
-            [np.array([free]), *_initial_weights(generator, inputs, outputs, architecture)] for generator in generators
-        ]
-        self._shapes = [weights.shape for weights in members[0]]
-        rows = np.stack([np.concatenate([weights.ravel() for weights in member]) for member in members])
-        self._adopt(torch.from_numpy(np.pad(rows, [(0, 0), (0, -rows.shape[1] % _ROW_ALIGNMENT)])).float())
+        self._architecture, self._body = architecture, architecture.body
+        used, rows = [], []
+        for generator, own_inputs, own_outputs in zip(generators, inputs, outputs, strict=True):
+            masks = [own_outputs[None, : 0 if free is None else None]]
+            values = [np.full(masks[0].sum(), free or 0.0)]
+            for shape in architecture.shapes(own_inputs, own_outputs):
+                masks += [np.outer(shape.outputs, shape.inputs), shape.outputs[None]]
+                values += [generator.uniform(-shape.bound, shape.bound, mask.sum()) for mask in masks[-2:]]
+            used.append(_aligned(np.concatenate([mask.ravel() for mask in masks])))
+            rows.append(np.zeros(len(used[-1]), np.float32))
+            rows[-1][used[-1]] = np.concatenate(values)
+        self._shapes, self._used = [mask.shape for mask in masks], used
+        self._adopt(torch.from_numpy(np.stack(rows)).to(architecture.device))
 
     def _adopt(self, master: Tensor) -> None:
-        dense = 2 * (len(self._architecture.hidden) + 1)
         self.master, self.gradient = master, torch.zeros_like(master)
-        self.free, *weights = self._split(self.master)
+        self.free, *self._exact = self._split(self.master)
         self.free_gradient, *gradients = self._split(self.gradient)
-        self._dense, self._encoder_weights = weights[:dense], weights[dense:]
-        self._dense_gradients, self._encoder_gradients = gradients[:dense], gradients[dense:]
-        dtypes = [self._architecture.dtype] * (dense - 2) + [torch.float32] * 2
-        self._working = [torch.empty(view.shape, dtype=dtype) for view, dtype in zip(self._dense, dtypes, strict=True)]
-        self._link_layers()
+        dtypes = [self._architecture.dtype] * (len(self._exact) - 2) + [torch.float32] * 2
+        self._working = [
+            view.new_empty(view.shape, dtype=dtype) for view, dtype in zip(self._exact, dtypes, strict=True)
+        ]
+        *self._layers, self._output = (
+            Layer(*self._working[start : start + 2], *gradients[start : start + 2])
+            for start in range(0, len(gradients), 2)
+        )
         self.refresh()
 
     def _split(self, rows: Tensor) -> list[Tensor]:
@@ -83,12 +84,19 @@ class Networks:
             rows[:, start:end].view(len(rows), *shape) for (start, end), shape in zip(edges, self._shapes, strict=True)
         ]
 
-    def _link_layers(self) -> None:
-        self._weights, self._biases = self._working[::2], self._working[1::2]
-        self._transposed = [weight.mT for weight in self._weights]
-
     def refresh(self) -> None:
-        torch._foreach_copy_(self._working, self._dense)
+        torch._foreach_copy_(self._working, self._exact)
+
+    def narrow(self, member: int, row: Tensor) -> NDArray[Any]:
+        """A row in the layout of `master`, as a network of the member's own sizes would hold it."""
+        return _aligned(row.cpu().numpy()[self._used[member]])
+
+    def widen(self, member: int, own: NDArray[Any]) -> Tensor:
+        """The inverse of `narrow`."""
+        used = self._used[member]
+        row = np.zeros(len(used), np.float32)
+        row[used] = own[: used.sum()]
+        return torch.from_numpy(row)
 
     def clone(self) -> Self:
         """Equal networks with weights of their own."""
@@ -99,9 +107,7 @@ class Networks:
     def leading(self, members: int) -> Self:
         """A live view of the first `members` networks, for `forward` and `input_gradient`."""
         view = copy.copy(self)
-        view._working = [weights[:members] for weights in self._working]
-        view._encoder_weights = [weights[:members] for weights in self._encoder_weights]
-        view._link_layers()
+        *view._layers, view._output = (layer.leading(members) for layer in (*self._layers, self._output))
         return view
 
     def follow(self, online: Self, rate: Tensor) -> None:
@@ -112,62 +118,22 @@ class Networks:
     def __call__(self, inputs: Tensor) -> Tensor:
         return self.forward(inputs)[0]
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Trace]:
-        leaves, encoded = [], inputs
-        if encoder := self._architecture.encoder:
-            with torch.inference_mode(False), torch.enable_grad():
-                leaves = [tensor.clone().requires_grad_() for tensor in (inputs, *self._encoder_weights)]
-                encoded = encoder(leaves[1:], leaves[0])
-            inputs = encoded.detach()
-        activate = Tensor.relu_ if self._architecture.activation == "relu" else _tanh
-        layer_inputs = [inputs.to(self._architecture.dtype)]
-        for weight, bias in zip(self._transposed[:-1], self._biases, strict=False):
-            layer_inputs.append(activate(torch.baddbmm(bias, layer_inputs[-1], weight)))
-        outputs = torch.baddbmm(self._biases[-1], layer_inputs[-1].float(), self._transposed[-1])
-        return outputs, Trace(layer_inputs, leaves, encoded)
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Sequence[Any]]:
+        """The outputs, and a trace for the backward pass."""
+        trace = self._body.forward(self._layers, inputs.to(self._architecture.dtype))
+        return self._output(trace[-1].float()), trace
 
-    def backward(self, trace: Trace, output_gradient: Tensor) -> None:
+    def backward(self, trace: Sequence[Any], at_outputs: Tensor) -> None:
         """Overwrite `gradient` with that of a loss, given the loss's gradient at the outputs."""
-        at_layers = self._layer_gradients(trace, output_gradient)
-        gradients = []
-        for at_layer, inputs in zip(at_layers, trace.layer_inputs, strict=True):
-            gradients += [torch.bmm(at_layer.mT, inputs), at_layer.sum(1, keepdim=True)]
-        torch._foreach_copy_(self._dense_gradients, gradients)
-        if self._encoder_weights:
-            at_features = torch.bmm(at_layers[0], self._weights[0]).float()
-            through = torch.autograd.grad(trace.encoded, trace.encoder_leaves[1:], at_features)
-            torch._foreach_copy_(self._encoder_gradients, through)
+        at_outputs = at_outputs.to(self._architecture.dtype)
+        self._output.store_gradient(trace[-1], at_outputs)
+        self._body.backward(self._layers, trace, self._output.input_gradient(at_outputs))
 
-    def input_gradient(self, trace: Trace, output_gradient: Tensor) -> Tensor:
-        """The gradient of a loss at the inputs, given its gradient at the outputs."""
-        at_features = torch.bmm(self._layer_gradients(trace, output_gradient)[0], self._weights[0]).float()
-        if not trace.encoder_leaves:
-            return at_features
-        return torch.autograd.grad(trace.encoded, trace.encoder_leaves[0], at_features)[0]
-
-    def _layer_gradients(self, trace: Trace, output_gradient: Tensor) -> list[Tensor]:
-        """The gradient at each layer's output, before its activation."""
-        dtype = self._architecture.dtype
-        relu = self._architecture.activation == "relu"
-        gradients = [output_gradient.to(dtype)]
-        for weight, activated in zip(self._weights[:0:-1], trace.layer_inputs[:0:-1], strict=True):
-            upstream = torch.bmm(gradients[-1], weight.to(dtype))
-            gradients.append(_relu_backward(upstream, activated, 0) if relu else _tanh_backward(upstream, activated))
-        return gradients[::-1]
+    def input_gradient(self, trace: Sequence[Any], at_outputs: Tensor, last: int) -> Tensor:
+        """The gradient of a loss at the `last` inputs, given its gradient at the outputs."""
+        at_features = self._output.input_gradient(at_outputs.to(self._architecture.dtype))
+        return self._body.input_gradient(self._layers, trace, at_features)[..., -last:].float()
 
 
-def _tanh(values: Tensor) -> Tensor:
-    """In place, as 2 sigmoid(2x) - 1: torch's own tanh is six times slower on AMD processors."""
-    values.add_(values).sigmoid_()
-    return values.add_(values).sub_(1)
-
-
-def _initial_weights(generator: Generator, inputs: int, outputs: int, architecture: Architecture) -> list[NDArray[Any]]:
-    """Each layer's weight and bias, drawn as torch.nn.Linear draws them, then the encoder's weights."""
-    encoder = architecture.encoder
-    features = encoder.output_size(inputs) if encoder else inputs
-    weights = []
-    for fan_in, fan_out in pairwise((features, *architecture.hidden, outputs)):
-        bound = fan_in**-0.5
-        weights += [generator.uniform(-bound, bound, shape) for shape in ((fan_out, fan_in), (1, fan_out))]
-    return weights + (encoder.initial_weights(inputs, generator) if encoder else [])
+def _aligned(row: NDArray[Any]) -> NDArray[Any]:
+    return np.pad(row, (0, -len(row) % _ROW_ALIGNMENT))

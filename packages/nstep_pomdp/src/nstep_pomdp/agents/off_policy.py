@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar, TypeVar
 
 import numpy as np
@@ -12,8 +13,11 @@ from torch import Tensor
 from nstep_pomdp.agents.adam import Adam
 from nstep_pomdp.agents.base import Agent, Setup
 from nstep_pomdp.agents.buffer import Batch
+from nstep_pomdp.agents.graphs import captured
+from nstep_pomdp.agents.layers import Body, Perceptron
 from nstep_pomdp.agents.networks import Architecture, Networks
 from nstep_pomdp.agents.options import OffPolicyOptions
+from nstep_pomdp.layout import Sizes
 
 Options = TypeVar("Options", bound=OffPolicyOptions)
 
@@ -22,34 +26,49 @@ class OffPolicyAgent(Agent[Options]):
     """Subclasses supply the policy, the value of the bootstrap state and the actor's gradient."""
 
     outputs_per_action: ClassVar[int]
-    noise_draws: ClassVar[int]  # Normal vectors that an update needs for each sample.
+    noise_draws: int  # Normal vectors that an update needs for each sample.
+    delay = 1  # Critic updates for each of the actor's.
 
     def __init__(self, options: Sequence[Options], generators: Sequence[Generator], setup: Setup) -> None:
-        super().__init__(options, generators, setup, memory=options[0].buffer)
-        architecture = Architecture(self.shared.hidden, "relu", setup.dtype, setup.encoder)
+        super().__init__(options, generators, setup)
+        architecture = Architecture(self.body(self.shared, self.sizes), setup.dtype, setup.device)
         rates = [own.lr for own in options]
-        self.actor = Networks(generators, self.window_size, self.outputs_per_action * self.action_size, architecture)
+        outputs = [np.tile(mask, self.outputs_per_action) for mask in self.action_masks]
+        self.actor = Networks(generators, self.window_masks, outputs, architecture)
         # Every run's first critic, then every run's second.
-        self.critics = Networks([*generators] * 2, self.window_size + self.action_size, 1, architecture)
+        inputs = [np.concatenate(masks) for masks in zip(self.window_masks, self.action_masks, strict=True)]
+        self.critics = Networks([*generators] * 2, inputs * 2, [np.ones(1, bool)] * 2 * self.runs, architecture)
         self.target_critics = self.critics.clone()
         self.networks = {"actor": self.actor, "critics": self.critics, "target_critics": self.target_critics}
         self.optimisers = {"actor": Adam(self.actor, rates), "critics": Adam(self.critics, rates * 2)}
-        self._n, self._gamma = self.per_run("n"), self.per_run("gamma")
+        self.n, self.gamma = self.per_run("n"), self.per_run("gamma")
         self.target_rate = 1 - self.per_run("polyak")[:, 0]
         self.twin_target_rate = self.target_rate.repeat(2, 1)
+        self._updates = [captured(partial(self._update, with_actor), setup.device) for with_actor in (False, True)]
+        self._latest_fit: tuple[Tensor, Tensor] | None = None
+
+    @staticmethod
+    def body(options: Options, sizes: Sizes) -> Body:
+        return Perceptron(options.hidden)
 
     @abstractmethod
-    def noisy_action(self, windows: Tensor, noise: Tensor) -> Tensor: ...
+    def target(self, batch: Batch, noise: Tensor, *more: Tensor) -> Tensor:
+        """What the critics learn. `noise` is (runs, noise_draws * batch, action); `more` is the rest of `samples`."""
 
     @abstractmethod
-    def update(self, batch: Batch, noise: Tensor, number: int) -> None:
-        """One gradient step. `noise` is (runs, noise_draws * batch, action); `number` counts the updates."""
+    def improve_actor(self, windows: Tensor, noise: Tensor) -> None:
+        """One step of the actor, and of the target networks."""
+
+    def samples(self, steps: Tensor) -> Sequence[Tensor]:
+        return self.buffer.batch(steps, self.n, self.gamma)
 
     def explore(self, windows: Tensor) -> Tensor:
         if self.buffer.steps >= self.shared.random_steps:
-            return self.noisy_action(windows, self.normal(1))
-        uniform = [generator.uniform(-1, 1, (1, self.action_size)) for generator in self.generators]
-        return torch.from_numpy(np.array(uniform, np.float32))
+            return super().explore(windows)
+        uniform = np.zeros((self.runs, 1, self.sizes.action), np.float32)
+        for run, (generator, own) in enumerate(zip(self.generators, self.own_sizes, strict=True)):
+            uniform[run, 0, : own.action] = generator.uniform(-1, 1, own.action)
+        return torch.from_numpy(uniform)
 
     def learn(self) -> None:
         steps, updates, size = self.buffer.steps, self.shared.update_every, self.shared.batch
@@ -57,11 +76,18 @@ class OffPolicyAgent(Agent[Options]):
             return
         # The buffer stands still during a round of updates, so one gather serves them all.
         chosen = [generator.integers(self.buffer.oldest, steps, updates * size) for generator in self.generators]
-        samples = self.buffer.batch(torch.from_numpy(np.array(chosen)), self._n, self._gamma)
-        noise = self.normal(updates * size * self.noise_draws)
-        rounds = (part.unflatten(1, (updates, -1)).transpose(0, 1).contiguous() for part in (*samples, noise))
-        for number, (*batch, own_noise) in enumerate(zip(*rounds, strict=True), start=steps):
-            self.update(Batch(*batch), own_noise, number)
+        samples = self.samples(self.tensor(np.array(chosen)))
+        noise = self.tensor(self.normal(updates * size * self.noise_draws))
+        rounds = (part.unflatten(1, (updates, -1)).transpose(0, 1).contiguous() for part in (noise, *samples))
+        for number, inputs in enumerate(zip(*rounds, strict=True), start=steps):
+            self._updates[number % self.delay == 0](*inputs)
+
+    def _update(self, with_actor: bool, noise: Tensor, *samples: Tensor) -> None:
+        fields = len(Batch._fields)
+        batch = Batch(*samples[:fields])
+        self.fit_critics(batch, self.target(batch, noise, *samples[fields:]))
+        if with_actor:
+            self.improve_actor(batch.window, noise)
 
     def twin_inputs(self, windows: Tensor, actions: Tensor) -> Tensor:
         inputs = torch.cat([windows, actions], -1)
@@ -70,10 +96,16 @@ class OffPolicyAgent(Agent[Options]):
     def target_value(self, windows: Tensor, actions: Tensor) -> Tensor:
         return torch.minimum(*self.target_critics(self.twin_inputs(windows, actions)).chunk(2))
 
-    def fit_critics(self, batch: Batch, next_value: Tensor) -> None:
-        """One step on the sum of both critics' mean squared errors against the n-step target."""
-        target = batch.reward + batch.discount * next_value
+    def fit_critics(self, batch: Batch, target: Tensor) -> None:
+        """One step on the sum of both critics' mean squared errors."""
         values, trace = self.critics.forward(self.twin_inputs(batch.window, batch.action))
-        errors = values.sub_(torch.cat([target, target]))
-        self.critics.backward(trace, errors.mul_(2 / self.shared.batch))
+        self.critics.backward(trace, (values - torch.cat([target, target])).mul_(2 / self.shared.batch))
         self.optimisers["critics"].step()
+        self._latest_fit = values, target
+
+    def diagnostics(self) -> dict[str, Tensor]:
+        if self._latest_fit is None:
+            return {}
+        values, target = self._latest_fit
+        twins = values.unflatten(0, (2, -1))
+        return {"value": twins.mean((0, 2, 3)), "value_loss": (twins - target).square().mean((0, 2, 3))}

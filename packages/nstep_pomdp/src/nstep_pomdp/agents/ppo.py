@@ -2,61 +2,81 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
 from nstep_pomdp.agents.adam import Adam
 from nstep_pomdp.agents.base import Agent, Setup
+from nstep_pomdp.agents.layers import Body, Perceptron
 from nstep_pomdp.agents.networks import Architecture, Networks
 from nstep_pomdp.agents.options import PPOOptions
 from nstep_pomdp.agents.returns import lambda_return
+from nstep_pomdp.layout import Sizes
 
 _INITIAL_LOG_STD = -0.5
 
 
 class PPO(Agent[PPOOptions]):
     def __init__(self, options: Sequence[PPOOptions], generators: Sequence[Generator], setup: Setup) -> None:
-        super().__init__(options, generators, setup, memory=options[0].epoch_steps)
+        super().__init__(options, generators, setup)
         # Always float32: rounding in the policy's mean would pass for a change of the probability ratio.
-        architecture = Architecture(self.shared.hidden, "tanh", torch.float32, setup.encoder)
-        log_std = [_INITIAL_LOG_STD] * self.action_size
-        self.actor = Networks(generators, self.window_size, self.action_size, architecture, free=log_std)
-        self.critic = Networks(generators, self.window_size, 1, architecture)
+        architecture = Architecture(self.body(self.shared, self.sizes), torch.float32, setup.device)
+        self.actor = Networks(generators, self.window_masks, self.action_masks, architecture, free=_INITIAL_LOG_STD)
+        self.critic = Networks(generators, self.window_masks, [np.ones(1, bool)] * self.runs, architecture)
         self.networks = {"actor": self.actor, "critic": self.critic}
         self.optimisers = {
             "actor": Adam(self.actor, [own.lr for own in options]),
             "critic": Adam(self.critic, [own.value_lr for own in options]),
         }
+        self._diagnostics: dict[str, Tensor] = {}
+
+    @staticmethod
+    def body(options: PPOOptions, sizes: Sizes) -> Body:
+        return Perceptron(options.hidden, "tanh")
 
     def act(self, windows: Tensor) -> Tensor:
         return self.actor(windows)
 
-    def explore(self, windows: Tensor) -> Tensor:
-        return self.normal(1).mul_(self.actor.free.exp()).add_(self.actor(windows))
+    def noisy_action(self, windows: Tensor, noise: Tensor) -> Tensor:
+        return (noise * self.actor.free.exp()).add_(self.actor(windows))
+
+    def diagnostics(self) -> dict[str, Tensor]:
+        return self._diagnostics
 
     def learn(self) -> None:
         buffer, length = self.buffer, self.shared.epoch_steps
         if buffer.steps % length:
             return
-        steps = torch.arange(buffer.steps - length, buffer.steps).expand(self.runs, -1)
+        steps = torch.arange(buffer.steps - length, buffer.steps, device=self.device).expand(self.runs, -1)
         windows = buffer.window(steps)
-        next_values = self.critic(buffer.window(steps, after=True))[..., 0]
-        rewards, terminated, ended = (buffer.field(name, steps) for name in ("reward", "terminated", "ended"))
-        gamma, lam = self.per_run("gamma")[:, 0], self.per_run("lam")[:, 0]
-        estimates, rewards_to_go = (
-            lambda_return(rewards, next_values, terminated, ended, gamma, decay)[..., None]
-            for decay in (lam, torch.ones_like(lam))
-        )
-        advantages = estimates - self.critic(windows)
+        action_values, value_targets = self.returns(steps)
+        advantages = action_values - self.critic(windows)
         spread, mean = torch.std_mean(advantages, dim=1, correction=0, keepdim=True)
         self.improve_policy(windows, buffer.field("action", steps), (advantages - mean) / (spread + 1e-8))
-        self.fit_values(windows, rewards_to_go)
+        self.fit_values(windows, value_targets)
+
+    def returns(self, steps: Tensor) -> tuple[Tensor, Tensor]:
+        """For the advantages and the value targets: the lambda-return and the reward-to-go, or twice the n-step one."""
+        buffer, gamma = self.buffer, self.per_run("gamma")
+        if self.shared.n:
+            batch = buffer.batch(steps, self.per_run("n"), gamma)
+            n_step = batch.reward + batch.discount * self.critic(batch.next_window)
+            return n_step, n_step
+        next_values = self.critic(buffer.window(steps, after=True))[..., 0]
+        rewards, lam = buffer.field("reward", steps), self.per_run("lam")[:, 0]
+        terminated, ended = (buffer.field(flag, steps).bool() for flag in ("terminated", "ended"))
+        mixed, to_go = (
+            lambda_return(rewards, next_values, terminated, ended, gamma[:, 0], decay)[..., None]
+            for decay in (lam, torch.ones_like(lam))
+        )
+        return mixed, to_go
 
     def improve_policy(self, windows: Tensor, actions: Tensor, advantages: Tensor) -> None:
         """Steps on -mean(min(ratio A, clip(ratio) A)). Each run stops when its own KL passes `max_kl`."""
         clip, max_kl = self.per_run("clip"), self.per_run("max_kl").flatten()
-        moving = torch.ones(self.runs, dtype=torch.bool)
+        moving = torch.ones(self.runs, dtype=torch.bool, device=self.device)
         old_log_probability = None
         for _ in range(self.shared.policy_updates):
             mean, trace = self.actor.forward(windows)
@@ -68,18 +88,22 @@ class PPO(Agent[PPOOptions]):
             if old_log_probability is None:
                 old_log_probability = log_probability
             log_ratio = log_probability - old_log_probability
-            moving &= -log_ratio.mean((1, 2)) <= max_kl
+            self._diagnostics["kl"] = -log_ratio.mean((1, 2))
+            moving &= self._diagnostics["kl"] <= max_kl
             if not moving.any():
                 break
             ratio = log_ratio.exp_()
             clipped = (ratio - 1) * advantages.sign() > clip
             at_log_probability = torch.where(clipped, 0, ratio * advantages).div_(-windows.shape[1])
             self.actor.backward(trace, deviation.mul_(inverse_std).mul_(at_log_probability))
-            self.actor.free_gradient.copy_(squared.sub_(1).mul_(at_log_probability).sum(1, keepdim=True))
+            self.actor.free_gradient.copy_(
+                squared.sub_(self.used_actions).mul_(at_log_probability).sum(1, keepdim=True)
+            )
             self.optimisers["actor"].step(moving.nonzero().flatten().tolist())
 
     def fit_values(self, windows: Tensor, targets: Tensor) -> None:
         for _ in range(self.shared.value_updates):
             values, trace = self.critic.forward(windows)
-            self.critic.backward(trace, values.sub_(targets).mul_(2 / windows.shape[1]))
+            self.critic.backward(trace, (values - targets).mul_(2 / windows.shape[1]))
             self.optimisers["critic"].step()
+        self._diagnostics |= {"value": values.mean((1, 2)), "value_loss": (values - targets).square().mean((1, 2))}

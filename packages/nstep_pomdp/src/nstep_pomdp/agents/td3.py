@@ -1,4 +1,4 @@
-"""TD3 (Fujimoto et al. 2018) with n-step targets."""
+"""TD3 (Fujimoto et al. 2018) with n-step targets, and its recurrent form."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,11 @@ from torch import Tensor
 
 from nstep_pomdp.agents.base import Setup
 from nstep_pomdp.agents.buffer import Batch
+from nstep_pomdp.agents.layers import Body, Perceptron
 from nstep_pomdp.agents.off_policy import OffPolicyAgent
-from nstep_pomdp.agents.options import TD3Options
+from nstep_pomdp.agents.options import LSTMTD3Options, TD3Options
+from nstep_pomdp.agents.recurrent import Recurrent
+from nstep_pomdp.layout import Sizes
 
 
 class TD3(OffPolicyAgent[TD3Options]):
@@ -18,11 +21,18 @@ class TD3(OffPolicyAgent[TD3Options]):
 
     def __init__(self, options: Sequence[TD3Options], generators: Sequence[Generator], setup: Setup) -> None:
         super().__init__(options, generators, setup)
+        self.delay = self.shared.delay
         self.target_actor = self.networks["target_actor"] = self.actor.clone()
         self._first_critic = self.critics.leading(self.runs)
         self._noise, self._target_noise = self.per_run("noise"), self.per_run("target_noise")
         self._noise_bounds = -self.per_run("noise_clip"), self.per_run("noise_clip")
-        self._ascent = torch.full((self.runs, self.shared.batch, 1), -1 / self.shared.batch)
+        self._ascent = torch.full((self.runs, self.shared.batch, 1), -1 / self.shared.batch, device=self.device)
+
+    @staticmethod
+    def body(options: TD3Options, sizes: Sizes) -> Body:
+        if isinstance(options, LSTMTD3Options):
+            return Recurrent(options.history, sizes.pair, options.memory, options.hidden)
+        return Perceptron(options.hidden)
 
     def act(self, windows: Tensor) -> Tensor:
         return self.actor(windows).tanh_()
@@ -30,20 +40,18 @@ class TD3(OffPolicyAgent[TD3Options]):
     def noisy_action(self, windows: Tensor, noise: Tensor) -> Tensor:
         return self.act(windows).add_(noise * self._noise).clamp_(-1, 1)
 
-    def update(self, batch: Batch, noise: Tensor, number: int) -> None:
+    def target(self, batch: Batch, noise: Tensor, *more: Tensor) -> Tensor:
         smoothing = (noise * self._target_noise).clamp_(*self._noise_bounds)
         next_action = self.target_actor(batch.next_window).tanh_().add_(smoothing).clamp_(-1, 1)
-        self.fit_critics(batch, self.target_value(batch.next_window, next_action))
-        if number % self.shared.delay == 0:
-            self._improve_actor(batch.window)
-            self.target_actor.follow(self.actor, self.target_rate)
-            self.target_critics.follow(self.critics, self.twin_target_rate)
+        return batch.reward + batch.discount * self.target_value(batch.next_window, next_action)
 
-    def _improve_actor(self, windows: Tensor) -> None:
+    def improve_actor(self, windows: Tensor, noise: Tensor) -> None:
         """One step on -mean Q1(s, tanh(actor(s)))."""
         outputs, actor_trace = self.actor.forward(windows)
         actions = outputs.tanh_()
         _, critic_trace = self._first_critic.forward(torch.cat([windows, actions], -1))
-        at_actions = self._first_critic.input_gradient(critic_trace, self._ascent)[..., self.window_size :]
+        at_actions = self._first_critic.input_gradient(critic_trace, self._ascent, self.sizes.action)
         self.actor.backward(actor_trace, at_actions * (1 - actions * actions))
         self.optimisers["actor"].step()
+        self.target_actor.follow(self.actor, self.target_rate)
+        self.target_critics.follow(self.critics, self.twin_target_rate)

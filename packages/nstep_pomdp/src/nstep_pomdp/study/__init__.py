@@ -1,1 +1,1 @@
-"""From a grid of runs to stacks, stored results and a report."""
+"""From a grid of runs to stacks, jobs and stored results."""

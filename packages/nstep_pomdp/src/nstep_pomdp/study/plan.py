@@ -1,63 +1,122 @@
-"""Expands a grid into runs, and packs runs into stacks."""
+"""Packs runs into stacks that fit the machine."""
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
 
+import joblib
+import psutil
+import torch
+
+from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
-from hidden_state_tools.files import digest
-from nstep_pomdp.agents.options import AgentOptions, parse_agent
+from hidden_state_tools.hardware import resolve_precision
+from nstep_pomdp.layout import Sizes, widest
 from nstep_pomdp.settings import SweepSettings
+from nstep_pomdp.study.footprint import footprint
+from nstep_pomdp.study.grid import Run
+from nstep_pomdp.study.stack import Hardware
 
-MOST_RUNS = 100_000
-# Larger stacks leave a core's cache and gain nothing. One PPO run's full batch already fills it.
-_MOST_RUNS_IN_A_STACK = {"sac": 4, "td3": 4, "ppo": 1}
+GB = 10**9
+_PROCESS_BYTES = 400_000_000  # Python, torch and MuJoCo.
+_USABLE_SHARE = 0.8
+# On a processor, larger stacks leave a core's cache and gain nothing. One PPO run's full batch already fills it.
+_MOST_RUNS_IN_A_STACK = {"sac": 4, "td3": 4, "lstm-td3": 1, "ppo": 1}
+_MOST_RUNS_ON_A_GPU = 128
+# A cluster's nodes cannot be seen from where the sweep is submitted.
+_CLUSTER_JOBS, _CLUSTER_SIMULATORS, _CLUSTER_GB = 64, 8, 16
 
 
 @dataclass(frozen=True)
-class Run:
-    env: str
-    variant: str
-    agent: str  # As the user wrote it. `options` say what it means.
-    options: AgentOptions
-    seed: int
+class Plan:
+    """How a sweep will run. Sizes are estimates, in bytes."""
 
-    @cached_property
-    def key(self) -> str:
-        """Names the run and seeds it. The step budget is no part of it, so that the budget can grow."""
-        return digest(self.env, self.variant, self.options.algorithm, self.options.changes(), self.seed)
+    sizes: Mapping[Run, Sizes]  # Every run of the grid, with those of its task.
+    stacks: Sequence[Sequence[Run]]  # Of the runs that are still to train.
+    steps: int  # That they have left.
+    hardware: Hardware
+    at_once: int  # Stacks that train at the same time.
+    stack_memory: int  # Of the largest stack's process.
+    disk: int  # That the checkpoints will grow by.
 
+    @property
+    def runs_to_train(self) -> int:
+        return sum(map(len, self.stacks))
 
-def expand_grid(settings: SweepSettings) -> list[Run]:
-    """Each distinct run once: `mtd3` and `td3:n=5` are the same."""
-    count = len(settings.env) * len(settings.variant) * len(settings.agent) * settings.seeds
-    if count > MOST_RUNS:
-        raise UserError(f"The grid has {count:,} runs, over the limit of {MOST_RUNS:,}. Make it smaller.")
-    agents = {agent: parse_agent(agent) for agent in settings.agent}
-    seeds = range(settings.seed, settings.seed + settings.seeds)
-    runs: dict[str, Run] = {}
-    for env, variant, agent, seed in product(settings.env, settings.variant, agents, seeds):
-        run = Run(env, variant.lower(), agent, agents[agent], seed)
-        runs.setdefault(run.key, run)
-    return list(runs.values())
+    @property
+    def memory(self) -> int:
+        return self.at_once * self.stack_memory
 
 
-def pack_stacks(
-    steps_done: Mapping[Run, int], task_sizes: Mapping[tuple[str, str], tuple[int, int]], workers: int
-) -> list[list[Run]]:
-    """Stack runs whose tensors have the same shapes and that stand at the same step, largest stacks first.
+def choose_hardware(settings: SweepSettings) -> Hardware:
+    has_gpu = torch.cuda.is_available()
+    if settings.device == "cuda" and not has_gpu and settings.cluster != "slurm":
+        raise UserError("--device cuda needs a GPU and a CUDA build of torch, and torch finds none. Use --device cpu.")
+    if settings.device == "cpu" or (settings.device == "auto" and not has_gpu):
+        if has_gpu:
+            log.info("Training on the processor. --device cuda would use the GPU.")
+        return Hardware("cpu", resolve_precision(settings.precision))
+    precision: str = settings.precision
+    if precision == "auto":
+        precision = "bfloat16" if not has_gpu or torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
+    simulators = settings.workers or (_CLUSTER_SIMULATORS if settings.cluster else max(1, joblib.cpu_count() - 1))
+    return Hardware("cuda", precision, simulators)
 
-    Each kind is cut into a multiple of `workers` stacks, so that the workers end at about the same time.
-    """
+
+def make_plan(
+    sizes: Mapping[Run, Sizes], steps_done: Mapping[Run, int], settings: SweepSettings, hardware: Hardware
+) -> Plan:
+    """Stack the runs in `steps_done`. On a GPU, robots of different sizes share a stack."""
+    on_gpu = hardware.device == "cuda"
     kinds = defaultdict(list)
-    for run, done in steps_done.items():
-        shared = run.options.model_dump_json(exclude=set(run.options.per_run))
-        kinds[run.options.algorithm, shared, task_sizes[run.env, run.variant], done].append(run)
+    for run in sorted(steps_done, key=steps_done.__getitem__):
+        kinds[run.options.stack_kind(), None if on_gpu else sizes[run]].append(run)
+
+    def disk(run: Run, steps: int) -> int:
+        return footprint(run.options, sizes[run], steps, settings.eval_episodes).disk if steps else 0
+
+    def memory(stack: Sequence[Run], members: int) -> int:
+        """Of a process whose stack has `members` runs like these."""
+        shape = widest(sizes[run] for run in stack)
+        largest = max(footprint(run.options, shape, settings.steps, settings.eval_episodes) for run in stack)
+        # One run at a time is copied twice on its way into a checkpoint.
+        return _PROCESS_BYTES + members * largest.memory + 2 * largest.disk
+
+    usable = _usable_memory(settings, on_gpu)
+    least = max((memory(kind, 1) for kind in kinds.values()), default=_PROCESS_BYTES)
+    if least > usable:
+        raise UserError(
+            f"One run needs about {least / GB:.1f} GB of memory, and {usable / GB:.1f} GB can be used. "
+            "Give the agent a smaller buffer, or raise --memory."
+        )
+    if settings.cluster:
+        learners = 1 if on_gpu else settings.workers or _CLUSTER_JOBS
+    else:
+        learners = 1 if on_gpu else min(settings.workers or joblib.cpu_count(), usable // least)
+        usable //= learners
     stacks = []
-    for (algorithm, *_), runs in kinds.items():
-        count = min(len(runs), workers * math.ceil(len(runs) / (workers * _MOST_RUNS_IN_A_STACK[algorithm])))
-        stacks += [runs[start::count] for start in range(count)]
-    return sorted(stacks, key=lambda stack: (stack[0].options.algorithm == "ppo", -len(stack)))
+    for kind in kinds.values():
+        fitting = (usable - memory(kind, 0)) // (memory(kind, 1) - memory(kind, 0))
+        most = min(fitting, _MOST_RUNS_ON_A_GPU if on_gpu else _MOST_RUNS_IN_A_STACK[kind[0].options.algorithm])
+        # A multiple of the learners, so that they end at about the same time.
+        count = min(len(kind), learners * math.ceil(len(kind) / (learners * most)))
+        stacks += [kind[len(kind) * part // count : len(kind) * (part + 1) // count] for part in range(count)]
+    # The slowest first, so that short stacks fill the gaps at the end.
+    stacks.sort(key=lambda stack: (-("ppo", "td3", "sac", "lstm-td3").index(stack[0].options.algorithm), -len(stack)))
+    return Plan(
+        sizes,
+        stacks,
+        sum(settings.steps - done for done in steps_done.values()),
+        hardware,
+        min(len(stacks), _CLUSTER_JOBS if settings.cluster and on_gpu else learners),
+        max((memory(stack, len(stack)) for stack in stacks), default=0),
+        sum(disk(run, settings.steps) - disk(run, done) for run, done in steps_done.items()),
+    )
+
+
+def _usable_memory(settings: SweepSettings, on_gpu: bool) -> int:
+    """For all stacks on this machine, or for one job of a cluster."""
+    if settings.memory or settings.cluster:
+        return round((settings.memory or _CLUSTER_GB) * GB)
+    return round(_USABLE_SHARE * (torch.cuda.mem_get_info()[0] if on_gpu else psutil.virtual_memory().available))

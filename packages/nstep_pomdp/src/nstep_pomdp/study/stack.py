@@ -1,7 +1,8 @@
 """The training loop of one stack of runs: act, store, learn and evaluate."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,44 +10,75 @@ import torch
 from numpy.typing import NDArray
 
 from hidden_state_tools.files import derive_seed
-from hidden_state_tools.hardware import resolve_precision
-from nstep_pomdp.agents.base import Agent, Setup
-from nstep_pomdp.agents.ppo import PPO
-from nstep_pomdp.agents.sac import SAC
-from nstep_pomdp.agents.td3 import TD3
+from nstep_pomdp.agents.base import Setup
+from nstep_pomdp.agents.catalogue import LEARNERS
+from nstep_pomdp.agents.graphs import captured
+from nstep_pomdp.layout import Sizes
 from nstep_pomdp.settings import CommonSettings
-from nstep_pomdp.study.plan import Run
+from nstep_pomdp.study.grid import Run
 from nstep_pomdp.study.store import Checkpoint, RunResult
-from nstep_pomdp.tasks.episodes import Episode
-from nstep_pomdp.tasks.factory import make_task
+from nstep_pomdp.tasks.pool import SimulatorPool
+from nstep_pomdp.tasks.simulators import Assignment, BoardLayout, Failure, Position, Simulators
 
-_AGENTS: dict[str, Any] = {"td3": TD3, "sac": SAC, "ppo": PPO}
-_DIVERGED = "diverged: an action or a return is not finite"
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str = "cpu"
+    precision: str = "float32"
+    simulator_processes: int = 0  # Without any, the learner's process steps the tasks.
 
 
 class Stack:
-    """Runs in lockstep. One that fails is noted in `failures` and idles, and the others go on."""
+    """Runs in lockstep, known by their places. One that fails is noted in `failures` and idles; the others go on.
 
-    def __init__(self, runs: Sequence[Run], settings: CommonSettings) -> None:
-        self.runs = runs
+    A product's rounding depends on the size of the stack and the place in it. So a stack that resumes keeps both,
+    and the runs that are not `seated` idle as well.
+    """
+
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        sizes: Sequence[Sizes],
+        settings: CommonSettings,
+        hardware: Hardware,
+        seated: Collection[int],
+    ) -> None:
         self.failures: dict[int, str] = {}
-
-        def episode(run: Run) -> Episode:
-            return Episode(make_task(run.env, run.variant, settings.velocity), run.options.history)
-
-        self._episodes = [episode(run) for run in runs]
-        self._evaluations = [[episode(run) for _ in range(settings.eval_episodes)] for run in runs]
-        self._episodes_done = [0] * len(runs)
-        first = self._episodes[0]
-        dtype = getattr(torch, resolve_precision(settings.precision))
-        self.agent: Agent = _AGENTS[runs[0].options.algorithm](
+        self._runs, self._settings, self._hardware = runs, settings, hardware
+        self._positions = dict.fromkeys(seated, Position())
+        self.agent = LEARNERS[runs[0].options.algorithm](
             [run.options for run in runs],
             [np.random.default_rng(derive_seed(run.key)) for run in runs],
-            Setup(first.observation_size, first.action_size, settings.steps, dtype),
+            Setup(sizes, settings.steps, getattr(torch, hardware.precision), hardware.device),
         )
-        for index in range(len(runs)):
-            with self._isolated(index):
-                self._start_episode(index)
+        self._act = captured(self.agent.act, hardware.device)
+
+    def restore(self, place: int, checkpoint: Checkpoint) -> None:
+        self.agent.restore(place, checkpoint.arrays, checkpoint.result.steps)
+        self.agent.generators[place].bit_generator.state = checkpoint.generator
+        self._positions[place] = Position(checkpoint.episodes_done, checkpoint.arrays["episode.actions"])
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """With the tasks made, each where its run left it."""
+        layout = BoardLayout(self.agent.sizes, self.agent.shared.history, self._settings.eval_episodes)
+        assignments = {place: self._assignment(self._runs[place], start) for place, start in self._positions.items()}
+        runs, processes = len(self._runs), self._hardware.simulator_processes
+        self._simulators = (
+            SimulatorPool(assignments, layout, runs, processes)
+            if processes
+            else Simulators(assignments, layout, np.zeros(runs, layout.dtype))
+        )
+        self._board = self._simulators.board
+        self._active = self._board["active"]
+        self._active[list(assignments)] = True
+        with closing(self._simulators):
+            self._call("begin")
+            yield
+
+    def _assignment(self, run: Run, position: Position) -> Assignment:
+        rewards = run.options.accumulate, run.options.average
+        return Assignment(run.env, run.variant, self._settings.velocity, run.key, run.seed, *rewards, position)
 
     @property
     def steps(self) -> int:
@@ -54,93 +86,60 @@ class Stack:
 
     def train_until(self, steps: int) -> None:
         agent, buffer = self.agent, self.agent.buffer
-        windows = np.zeros((len(self.runs), 1, agent.window_size), np.float32)
-        inputs = torch.from_numpy(windows)
+        actions, windows, transitions = (self._board[name] for name in ("action", "window", "transition"))
+        inputs, rows = torch.zeros(windows.shape), torch.from_numpy(transitions)
+        input_values = inputs.numpy()
         while buffer.steps < steps:
-            for index, episode in enumerate(self._episodes):
-                windows[index, 0] = episode.window
-            actions = agent.explore(inputs).numpy()[:, 0]
-            applied = self._applicable(actions)
-            for index, episode in enumerate(self._episodes):
-                if index in self.failures:
-                    continue
-                with self._isolated(index):
-                    transition = episode.step(applied[index])
-                    # PPO learns from the probability of the action as it was drawn, before clipping.
-                    buffer.write(index, transition._replace(action=actions[index]))
-                    if transition.ended:
-                        self._episodes_done[index] += 1
-                        self._start_episode(index)
-            buffer.advance()
+            input_values[:] = windows
+            actions[:] = agent.explore(inputs).cpu().numpy()
+            self._require_finite(actions, "an action")
+            self._call("step")
+            self._require_finite(transitions, "an observation or a reward")
+            buffer.append(rows)
             agent.learn()
 
     def evaluate(self) -> list[float]:
         """Each run's mean return over deterministic episodes, whose seeds are the same for every agent."""
-        returns = np.zeros((len(self.runs), len(self._evaluations[0])))
-        windows = np.zeros((*returns.shape, self.agent.window_size), np.float32)
-        running = {(index, number): self._evaluations[index][number] for index, number in np.ndindex(returns.shape)}
-        for (index, number), episode in running.items():
-            with self._isolated(index):
-                episode.reset(_task_seed("evaluation", self.runs[index].seed, self.steps, number))
-        while running:
-            for place, episode in running.items():
-                windows[place] = episode.window
-            actions = self._applicable(self.agent.act(torch.from_numpy(windows)).numpy())
-            for place, episode in list(running.items()):
-                if place[0] in self.failures:
-                    del running[place]
-                    continue
-                with self._isolated(place[0]):
-                    transition = episode.step(actions[place])
-                    returns[place] += transition.reward
-                    if transition.ended:
-                        del running[place]
-        self._fail_unless_finite(returns)
+        actions, windows, returns = (self._board[f"evaluation_{name}"] for name in ("action", "window", "return"))
+        self._call("begin_evaluation", self.steps)
+        while self._board["evaluating"][self._active].any():
+            actions[:] = self._act(torch.tensor(windows)).cpu().numpy()
+            self._require_finite(actions, "an action")
+            self._call("step_evaluation")
+        self._require_finite(returns, "a return")
         return returns.mean(axis=1).tolist()
 
-    def checkpoint(self, index: int, result: RunResult) -> Checkpoint:
-        arrays = {name: tensor.contiguous().numpy() for name, tensor in self.agent.state(index).items()}
-        arrays["episode.actions"] = np.array(self._episodes[index].actions, np.float32)
-        generator = dict(self.agent.generators[index].bit_generator.state)
-        return Checkpoint(result, arrays, generator, self._episodes_done[index])
+    def diagnostics(self) -> dict[int, dict[str, float]]:
+        """Each active run's figures of its latest update, and of its training episodes since the last call."""
+        of_updates = {name: values.tolist() for name, values in self.agent.diagnostics().items()}
+        figures = {}
+        for place, episodes in self._call("finished_episodes").items():
+            figures[place] = {name: values[place] for name, values in of_updates.items()}
+            if episodes:
+                figures[place] |= zip(("return", "episode_length"), np.mean(episodes, axis=0).tolist(), strict=True)
+        return figures
 
-    def restore(self, index: int, checkpoint: Checkpoint) -> None:
-        self.agent.buffer.steps = checkpoint.result.steps
-        for name, tensor in self.agent.state(index).items():
-            tensor.copy_(torch.from_numpy(checkpoint.arrays[name]))
-        self.agent.refresh()
-        self.agent.generators[index].bit_generator.state = checkpoint.generator
-        self._episodes_done[index] = checkpoint.episodes_done
-        with self._isolated(index):
-            self._start_episode(index)
-            for action in checkpoint.arrays["episode.actions"]:
-                self._episodes[index].step(action)
+    def positions(self) -> dict[int, Position]:
+        return self._call("position")
 
-    def close(self) -> None:
-        for training, evaluations in zip(self._episodes, self._evaluations, strict=True):
-            for episode in (training, *evaluations):
-                episode.close()
+    def checkpoint(self, place: int, result: RunResult, position: Position) -> Checkpoint:
+        arrays = self.agent.state(place) | {"episode.actions": position.actions}
+        return Checkpoint(
+            result, arrays, dict(self.agent.generators[place].bit_generator.state), position.episodes_done
+        )
 
-    def _start_episode(self, index: int) -> None:
-        self._episodes[index].reset(_task_seed("training", self.runs[index].key, self._episodes_done[index]))
+    def _call(self, method: str, *arguments: Any) -> dict[int, Any]:
+        answers = self._simulators.call(method, *arguments)
+        for place in [place for place, answer in answers.items() if isinstance(answer, Failure)]:
+            self._fail(place, answers.pop(place).cause)
+        return answers
 
-    def _applicable(self, actions: NDArray[Any]) -> NDArray[Any]:
-        self._fail_unless_finite(actions)
-        return actions.clip(-1, 1)
-
-    def _fail_unless_finite(self, per_run: NDArray[Any]) -> None:
+    def _require_finite(self, per_run: NDArray[Any], what: str) -> None:
         finite = np.isfinite(per_run)
         if not finite.all():
-            for index in np.nonzero(~finite)[0].tolist():
-                self.failures.setdefault(index, _DIVERGED)
+            for place in np.flatnonzero(self._active & ~finite.reshape(len(finite), -1).all(axis=1)).tolist():
+                self._fail(place, f"diverged: {what} is not finite")
 
-    @contextmanager
-    def _isolated(self, index: int) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # A user's task may raise anything.
-            self.failures.setdefault(index, f"the task raised {type(error).__name__}: {error}")
-
-
-def _task_seed(*parts: Any) -> int:
-    return derive_seed(*parts) % 2**32  # Tasks that use NumPy's legacy generator take no more bits.
+    def _fail(self, place: int, cause: str) -> None:
+        self.failures[place] = cause
+        self._active[place] = False

@@ -1,56 +1,76 @@
 """One task's running episode, as an agent sees it."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-
-class Transition(NamedTuple):
-    observation: NDArray[Any]
-    action: NDArray[Any]
-    reward: float
-    next_observation: NDArray[Any]
-    terminated: bool
-    ended: bool  # Terminated, or cut off by the time limit.
-    age: int  # Steps of the episode before this one.
+from hidden_state_tools.files import derive_seed
+from nstep_pomdp.layout import Sizes
+from nstep_pomdp.tasks.factory import task_sizes
 
 
 class Episode:
     """Steps a task and keeps `window`: the last `history` observation-action pairs, then the observation.
 
     Nothing resets by itself, so a transition's next observation is always that of its own episode.
+    In a stack, `window` is the part of the stack's array to write to, laid out for the `widest` sizes.
     """
 
-    def __init__(self, task: gym.Env, history: int) -> None:
-        self._task = task
-        self._history = history
-        self.observation_size = gym.spaces.flatdim(task.observation_space)
-        self.action_size = gym.spaces.flatdim(task.action_space)
-        pair = self.observation_size + self.action_size
-        self.window = np.zeros(history * pair + self.observation_size, np.float32)
-        # With the seed, these restore any seeded simulator to the middle of the episode.
+    def __init__(
+        self, task: gym.Env, history: int, widest: Sizes | None = None, window: NDArray[Any] | None = None
+    ) -> None:
+        self.task = task
+        self.sizes = task_sizes(task)
+        widest = widest or self.sizes
+        self.window = np.zeros(widest.window(history), np.float32) if window is None else window
+        self._past, self._current = np.split(self.window, [history * widest.pair])
+        self._unshifted = self.window[widest.pair :]
+        self._last_action = self._past[len(self._past) - widest.action :][: self.sizes.action]
+        self.observation = self._current[: self.sizes.observation]
+        # With the seed, the actions restore any seeded simulator to the middle of the episode.
         self.actions: list[NDArray[Any]] = []
+        self.rewards: list[float] = []
+        self.terminated = self.ended = False
 
     def reset(self, seed: int) -> None:
-        self.actions = []
+        self.actions, self.rewards = [], []
+        self.terminated = self.ended = False
         self.window[:] = 0
-        self.window[-self.observation_size :] = self._task.reset(seed=seed)[0]
+        self.observation[:] = self.task.reset(seed=seed)[0]
 
-    def step(self, action: NDArray[Any]) -> Transition:
-        """Apply `action`, which lies in [-1, 1]."""
-        size = self.observation_size
-        observation = self.window[-size:].copy()
-        next_observation, reward, terminated, truncated, _ = self._task.step(action.copy())
-        if self._history:
-            self.window[:-size] = np.concatenate([self.window[size + self.action_size :], action])
-        self.window[-size:] = next_observation
+    def step(self, action: NDArray[Any]) -> None:
+        """Apply `action`, clipped to [-1, 1]. `ended` then says if the task terminated or the time limit cut it off."""
+        action = np.minimum(np.maximum(action, -1), 1)
+        observation, reward, self.terminated, truncated, _ = self.task.step(action.copy())
+        if len(self._past):
+            self._past[: len(self._unshifted)] = self._unshifted
+            self._last_action[:] = action
+        self.observation[:] = observation
+        self.ended = self.terminated or truncated
         self.actions.append(action)
-        ended = terminated or truncated
-        return Transition(
-            observation, action, float(reward), next_observation, terminated, ended, len(self.actions) - 1
-        )
+        self.rewards.append(float(reward))
 
-    def close(self) -> None:
-        self._task.close()
+    def play(self, act: Callable[[NDArray[Any]], NDArray[Any]], seed: int) -> Iterator[None]:
+        """A whole episode in which `act` maps the window to an action. Yields after the reset and each step."""
+        self.reset(seed)
+        yield
+        while not self.ended:
+            self.step(act(self.window))
+            yield
+
+    def total_reward(self, act: Callable[[NDArray[Any]], NDArray[Any]], seed: int) -> float:
+        for _ in self.play(act, seed):
+            pass
+        return sum(self.rewards)
+
+
+def task_seed(*parts: Any) -> int:
+    return derive_seed(*parts) % 2**32  # Tasks that use NumPy's legacy generator take no more bits.
+
+
+def evaluation_seed(run_seed: int, step: int, number: int) -> int:
+    """The same for every agent, and never one of training's."""
+    return task_seed("evaluation", run_seed, step, number)

@@ -1,12 +1,15 @@
 """Wrappers that hide part of a task's state. Each takes a flat Box observation."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import NDArray
+
+from hidden_state_tools.errors import UserError, unknown_name
 
 Observation = NDArray[np.floating]
 
@@ -34,11 +37,14 @@ class RemoveVelocity(gym.ObservationWrapper, RecordConstructorArgs):
 class _Corruption(gym.ObservationWrapper, RecordConstructorArgs):
     """Corrupts every observation, that of `reset` too, and draws nothing from the task's own generator."""
 
-    def __init__(self, env: gym.Env, strength: float) -> None:
+    default_strength: ClassVar[float]
+    most_strength: ClassVar[float] = 1
+
+    def __init__(self, env: gym.Env, strength: float | None = None) -> None:
         RecordConstructorArgs.__init__(self, strength=strength)
         super().__init__(env)
         box = _box(env)
-        self.strength = strength
+        self.strength = self.default_strength if strength is None else strength
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, box.shape, box.dtype.type)
         self._generator = np.random.default_rng()
 
@@ -52,8 +58,7 @@ class _Corruption(gym.ObservationWrapper, RecordConstructorArgs):
 class Flicker(_Corruption):
     """`flk`: the whole observation is zero with probability `strength`."""
 
-    def __init__(self, env: gym.Env, strength: float = 0.2) -> None:
-        super().__init__(env, strength)
+    default_strength = 0.2
 
     def observation(self, observation: Observation) -> Observation:
         return np.zeros_like(observation) if self._generator.random() < self.strength else observation
@@ -62,8 +67,8 @@ class Flicker(_Corruption):
 class RandomNoise(_Corruption):
     """`rn`: adds Gaussian noise of standard deviation `strength`."""
 
-    def __init__(self, env: gym.Env, strength: float = 0.1) -> None:
-        super().__init__(env, strength)
+    default_strength = 0.1
+    most_strength = 1e6
 
     def observation(self, observation: Observation) -> Observation:
         noise = self._generator.normal(0, self.strength, len(observation))
@@ -73,8 +78,44 @@ class RandomNoise(_Corruption):
 class RandomSensorMissing(_Corruption):
     """`rsm`: each entry is zero with probability `strength`."""
 
-    def __init__(self, env: gym.Env, strength: float = 0.1) -> None:
-        super().__init__(env, strength)
+    default_strength = 0.1
 
     def observation(self, observation: Observation) -> Observation:
         return observation * (self._generator.random(len(observation)) >= self.strength)
+
+
+CORRUPTIONS: dict[str, type[_Corruption]] = {"flk": Flicker, "rn": RandomNoise, "rsm": RandomSensorMissing}
+VARIANTS = ("mdp", "rv", *CORRUPTIONS)
+
+
+def parse_variant(text: str) -> tuple[str, float | None]:
+    """Read `rv`, `flk` or `flk:0.5` as a name and, for a corruption, its strength."""
+    name, _, given = "".join(text.lower().split()).partition(":")
+    if name not in VARIANTS:
+        raise unknown_name("variant", name, VARIANTS)
+    corruption = CORRUPTIONS.get(name)
+    if not given:
+        return name, corruption.default_strength if corruption else None
+    if corruption is None:
+        raise UserError(f"The variant {name} has no strength. These have one: {', '.join(CORRUPTIONS)}.")
+    try:
+        strength = float(given)
+    except ValueError:
+        strength = math.nan
+    if not 0 <= strength <= corruption.most_strength:
+        raise UserError(
+            f"Variant '{text}': give a strength from 0 to {corruption.most_strength:,.0f} after the colon, "
+            f"as in {name}:0.3."
+        )
+    return name, strength
+
+
+def variant_name(text: str) -> str:
+    """One spelling for each variant: `FLK:0.20` is `flk`."""
+    name, strength = parse_variant(text)
+    return name if strength == parse_variant(name)[1] else f"{name}:{strength}"
+
+
+def hides_state(variant: str) -> bool:
+    name, strength = parse_variant(variant)
+    return name != "mdp" and strength != 0

@@ -1,25 +1,32 @@
 """The sweep command."""
 
 import os
-import sys
+import shutil
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-
-import gymnasium as gym
-import joblib
+from typing import Any
 
 from hidden_state_tools.console import log, progress
-from hidden_state_tools.hardware import resolve_precision
+from hidden_state_tools.errors import UserError
+from hidden_state_tools.files import digest, read_json, write_json
+from hidden_state_tools.runs import require_same_settings
+from nstep_pomdp.layout import Sizes
 from nstep_pomdp.settings import SweepSettings
-from nstep_pomdp.study.plan import Run, expand_grid, pack_stacks
-from nstep_pomdp.study.report import write_results
-from nstep_pomdp.study.store import SWEEP_FORMAT, RunResult, RunStore, all_results
-from nstep_pomdp.tasks.factory import make_task
+from nstep_pomdp.study.grid import Run, expand_grid
+from nstep_pomdp.study.launch import cluster_library, run_here, run_on_cluster
+from nstep_pomdp.study.plan import GB, Plan, choose_hardware, make_plan
+from nstep_pomdp.study.stack import Hardware
+from nstep_pomdp.study.store import SWEEP_FORMAT, Claim, RunResult, RunStore, claimed
+from nstep_pomdp.study.worker import Job
+from nstep_pomdp.tasks.factory import make_task, task_sizes
+from nstep_pomdp.tasks.pool import KnownTasks
+from nstep_pomdp.workflows.report import report
 
 # These change what a run's numbers mean, so a folder keeps them. The grid and the step budget may grow.
 _FIXED_SETTINGS = {"eval_every", "eval_episodes", "precision", "velocity"}
+_GRID_SETTINGS = {"env", "variant", "agent", "seeds", "seed", "steps"}
 
 
 def sweep(out: Path | str, settings: SweepSettings) -> list[RunResult]:
@@ -27,21 +34,16 @@ def sweep(out: Path | str, settings: SweepSettings) -> list[RunResult]:
 
     The tables and the report cover every run in `out`, those of earlier grids too.
     """
-    out = Path(out)
-    runs = expand_grid(settings)
-    task_sizes = {task: _task_size(*task, settings) for task in dict.fromkeys((r.env, r.variant) for r in runs)}
-    fixed = settings.model_dump(include=_FIXED_SETTINGS) | {"precision": resolve_precision(settings.precision)}
-    grid = settings.model_dump(exclude=_FIXED_SETTINGS | {"workers"})
-    stores = {run: RunStore(out, run.key) for run in runs}
-    with SWEEP_FORMAT.open(out, fixed, grid=grid):
-        steps_done = {run: store.checkpoint_steps() for run, store in stores.items() if _needs_work(store, settings)}
-        log.info("%d runs of %d steps: %d to train", len(runs), settings.steps, len(steps_done))
-        if steps_done:
-            workers = settings.workers or joblib.cpu_count()
-            with _watching({stores[run]: done for run, done in steps_done.items()}, settings.steps):
-                _train(pack_stacks(steps_done, task_sizes, workers), settings, out, workers)
-        write_results(out, all_results(out), fixed)
-    results = [result for store in stores.values() if (result := store.result())]
+    out = Path(out).resolve()
+    plan = plan_sweep(out, settings)
+    _require_disk(out, plan)
+    with SWEEP_FORMAT.open(out, _fixed(settings, plan.hardware), grid=settings.model_dump(include=_GRID_SETTINGS)):
+        log.info("%d runs of %d steps: %d to train", len(plan.sizes), settings.steps, plan.runs_to_train)
+        with claimed(out) as claim:
+            if plan.stacks:
+                _train(out, plan, settings, claim)
+        report(out)
+    results = [result for run in plan.sizes if (result := RunStore(out, run.key).result())]
     for result in results:
         if result.error:
             log.warning(
@@ -50,46 +52,93 @@ def sweep(out: Path | str, settings: SweepSettings) -> list[RunResult]:
     return results
 
 
-def _task_size(env: str, variant: str, settings: SweepSettings) -> tuple[int, int]:
-    """Making each task once also refuses a wrong one before any training."""
-    with closing(make_task(env, variant, settings.velocity)) as task:
-        return gym.spaces.flatdim(task.observation_space), gym.spaces.flatdim(task.action_space)
+def plan_sweep(out: Path | str | None, settings: SweepSettings) -> Plan:
+    """What `sweep` would train, and the memory and disk that it would need. Nothing is written."""
+    sizes, hardware = _checked_grid(settings), choose_hardware(settings)
+    steps_done = dict.fromkeys(sizes, 0)
+    if out is not None and (out := Path(out)).joinpath("runs").exists():
+        require_same_settings(out, SWEEP_FORMAT.read(out)["settings"], _fixed(settings, hardware))
+        stores = {run: RunStore(out, run.key) for run in sizes}
+        steps_done = {run: own.checkpoint_steps() for run, own in stores.items() if own.needs_work(settings.steps)}
+        for run in steps_done:
+            stores[run].require_sizes(sizes[run])
+    return make_plan(sizes, steps_done, settings, hardware)
 
 
-def _needs_work(store: RunStore, settings: SweepSettings) -> bool:
-    """Failed runs are tried again, since the user may have mended the task."""
-    result = store.result()
-    if result is not None and result.status == "done" and result.steps >= settings.steps:
-        return False
-    return store.checkpoint_steps() <= settings.steps
+def _checked_grid(settings: SweepSettings) -> dict[Run, Sizes]:
+    """Each run with its task's sizes. Making each task once also refuses a wrong one before any training."""
+    runs = expand_grid(settings)
+    if settings.cluster:
+        cluster_library(settings)
+    elif settings.sbatch:
+        raise UserError("--sbatch has no effect without --cluster slurm.")
+    sizes = {}
+    for env, variant in dict.fromkeys((run.env, run.variant) for run in runs):
+        with closing(make_task(env, variant, settings.velocity)) as task:
+            sizes[env, variant] = task_sizes(task)
+    return {run: sizes[run.env, run.variant] for run in runs}
 
 
-def _train(stacks: Sequence[Sequence[Run]], settings: SweepSettings, out: Path, workers: int) -> None:
-    from nstep_pomdp.study.worker import Origin, train_stack  # A refused grid need not wait for torch.
+def _fixed(settings: SweepSettings, hardware: Hardware) -> dict[str, Any]:
+    return settings.model_dump(mode="json", include=_FIXED_SETTINGS) | {"precision": hardware.precision}
 
-    origin = Origin(os.getpid(), sys.path, {env: gym.registry[env] for env in settings.env if env in gym.registry})
-    parallel = joblib.Parallel(min(workers, len(stacks)), backend="loky", batch_size=1)
-    parallel(joblib.delayed(train_stack)(stack, settings, out.resolve(), origin) for stack in stacks)
+
+def _train(out: Path, plan: Plan, settings: SweepSettings, claim: Claim) -> None:
+    tasks, parent = KnownTasks.here(settings.env), None if settings.cluster else os.getpid()
+    with _kept_stacks(out, plan, settings) as stacks, _watching(out, plan, settings.steps):
+        jobs = [
+            Job(stack, [plan.sizes[run] for run in stack], settings, plan.hardware, out, claim, tasks, parent)
+            for stack in stacks
+        ]
+        if settings.cluster:
+            run_on_cluster(jobs, plan, settings, out / "jobs")
+        else:
+            run_here(jobs, plan)
+
+
+def _require_disk(out: Path, plan: Plan) -> None:
+    free = shutil.disk_usage(next(folder for folder in (out, *out.parents) if folder.exists())).free
+    if plan.disk > free:
+        raise UserError(
+            f"The checkpoints need about {plan.disk / GB:.1f} GB more, and the disk of {out} has {free / GB:.1f} GB "
+            "free. Use another disk, fewer runs or a smaller buffer."
+        )
 
 
 @contextmanager
-def _watching(steps_at_start: Mapping[RunStore, int], budget: int) -> Iterator[None]:
+def _kept_stacks(out: Path, plan: Plan, settings: SweepSettings) -> Iterator[list[list[Run]]]:
+    """The plan's stacks, or those with which the same command was interrupted: others would round differently."""
+    path, command = out / "stacks.json", digest(settings.model_dump(mode="json"), plan.hardware.device)
+    keys = [[run.key for run in stack] for stack in plan.stacks]
+    if path.exists() and (kept := read_json(path))["command"] == command:
+        waiting = {key for stack in keys for key in stack}
+        if waiting <= {key for stack in kept["stacks"] for key in stack}:
+            keys = [stack for stack in kept["stacks"] if waiting.intersection(stack)]
+    write_json(path, {"format_version": SWEEP_FORMAT.version, "command": command, "stacks": keys})
+    by_key = {run.key: run for run in plan.sizes}
+    yield [[by_key[key] for key in stack] for stack in keys]
+    path.unlink()
+
+
+@contextmanager
+def _watching(out: Path, plan: Plan, budget: int) -> Iterator[None]:
     """Show progress from the results that the workers store."""
-    steps, over = dict(steps_at_start), threading.Event()
-    with progress("Training steps", budget * len(steps), sum(steps.values())) as report:
+    stores = [RunStore(out, run.key) for stack in plan.stacks for run in stack]
+    steps, over = {store: store.checkpoint_steps() for store in stores}, threading.Event()
+    with progress("Training steps", budget * len(steps), sum(steps.values())) as show:
 
         def watch() -> None:
             while not over.wait(1 + len(steps) / 100):
                 for store in [store for store, done in steps.items() if done < budget]:
                     if result := store.result():
                         steps[store] = result.steps
-                report(sum(steps.values()))
+                show(sum(steps.values()))
 
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
             yield
-            report(budget * len(steps))
+            show(budget * len(steps))
         finally:
             over.set()
             watcher.join()

@@ -1,0 +1,1 @@
+"""From the returns of runs to scores, intervals and verdicts."""
