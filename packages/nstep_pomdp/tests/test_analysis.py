@@ -96,6 +96,7 @@ def test_each_verdict_follows_from_the_runs(n_step, more, verdict, reason):
     (judgement,) = comparison.judgements
     assert (judgement.hypothesis, judgement.verdict) == ("2(1)", verdict)
     assert reason in judgement.findings[0].reason
+    assert judgement.untested == ["n-step SAC beats one-step"]
 
 
 def test_agents_that_never_left_the_floor_settle_nothing():

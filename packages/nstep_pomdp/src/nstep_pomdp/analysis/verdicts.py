@@ -37,15 +37,17 @@ class Judgement:
     verdict: Verdict
     in_paper: str
     findings: Sequence[Finding]
+    untested: Sequence[str]  # Its claims that no runs cover.
 
 
 def judgements(outcomes: Outcomes, margin: float) -> Iterator[Judgement]:
     for hypothesis in HYPOTHESES:
-        claims = hypothesis.claims(outcomes.options)
-        findings = [finding for claim in claims if (finding := _finding(claim, outcomes, margin))]
+        claims = {claim.text: _finding(claim, outcomes, margin) for claim in hypothesis.claims(outcomes.options)}
+        findings = [finding for finding in claims.values() if finding]
+        untested = [text for text, finding in claims.items() if not finding]
         if {finding.on_pomdps for finding in findings} >= ({True, False} if hypothesis.needs_mdps else {True}):
             verdict = min((finding.verdict for finding in findings), key=_PRECEDENCE.index)
-            yield Judgement(hypothesis.name, hypothesis.statement, verdict, hypothesis.in_paper, findings)
+            yield Judgement(hypothesis.name, hypothesis.statement, verdict, hypothesis.in_paper, findings, untested)
 
 
 def _finding(claim: Claim, outcomes: Outcomes, margin: float) -> Finding | None:

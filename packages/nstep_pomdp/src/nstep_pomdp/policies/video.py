@@ -2,11 +2,13 @@
 
 import gc
 import sys
+import warnings
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 import imageio.v2 as imageio
+import mujoco
 import numpy as np
 
 from hidden_state_tools.console import log
@@ -31,7 +33,10 @@ def film(policy: Policy, variant: str, seed: int, path: Path) -> bool:
     # A viewer of Gymnasium's that failed to start raises again when it is collected.
     hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
     try:
-        with closing(policy.observing(make_task(policy.result.env, render=True), variant)) as task:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(policy.observing(make_task(policy.result.env, render=True), variant)) as task,
+        ):
             _record(Episode(task, policy.history), policy, seed, path)
     except Exception as error:  # Each graphics library raises types of its own.
         log.warning("No video (%s). Without a display, MuJoCo needs MUJOCO_GL=egl or MUJOCO_GL=osmesa.", str(error))
@@ -43,6 +48,10 @@ def film(policy: Policy, variant: str, seed: int, path: Path) -> bool:
 
 
 def _record(episode: Episode, policy: Policy, seed: int, path: Path) -> None:
+    # Gymnasium's default camera stands still, and a robot soon leaves its view.
+    if renderer := getattr(episode.task.unwrapped, "mujoco_renderer", None):
+        tracking = mujoco.mj_name2id(renderer.model, mujoco.mjtObj.mjOBJ_CAMERA, "track")
+        renderer.camera_id = tracking if renderer.camera_id == -1 else renderer.camera_id
     steps_a_second = episode.task.metadata.get("render_fps", _MOST_FRAMES_A_SECOND)
     every = -(-steps_a_second // _MOST_FRAMES_A_SECOND)
     timing = (

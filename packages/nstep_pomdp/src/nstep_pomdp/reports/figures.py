@@ -59,7 +59,9 @@ def draw_curves(
     report: Report, name: str, title: str, runs: Sequence[RunResult], styles: Styles, smooth: float
 ) -> None:
     smoothing = f"smoothed by a Gaussian of {smooth:g} evaluations" if smooth else "unsmoothed"
-    caption = f"{title}: mean evaluation return, {smoothing}, with its 95% t interval over seeds."
+    caption = (
+        f"{title}: mean evaluation return, {smoothing}, with its 95% t interval over seeds, which the axes may cut."
+    )
     by_variant = {variant: own for (variant,), own in grouped(runs, "variant").items()}
     shown = {agent: styles[agent] for agent in sorted({run.agent for run in runs})}
     with variant_panels(report, name, caption, by_variant, shown, ("Steps", "Return")) as panels:

@@ -110,6 +110,10 @@ def _verdicts(report: Report, comparisons: Sequence[Comparison], summary: Mappin
             if len(comparisons) > 1:
                 report.paragraph(f"At {comparison.steps:,} steps:")
             report.table(claims_table(comparison))
+        if untested := [claim for judgement in comparison.judgements for claim in judgement.untested]:
+            report.paragraph(
+                f"No runs cover these claims, and the verdicts say nothing of them: {'; '.join(untested)}."
+            )
 
 
 def _curves(report: Report, results: Sequence[RunResult], smooth: float) -> None:

@@ -68,6 +68,7 @@ def verdicts_table(metrics: Mapping[str, Any]) -> Rows:
             "Hypothesis": f"{judgement['hypothesis']}: {judgement['statement']}",
             "Steps": f"{comparison['steps']:,}",
             "Verdict": judgement["verdict"],
+            "Claims tested": f"{len(judgement['findings'])} of {len(judgement['findings'] + judgement['untested'])}",
             "In the paper": judgement["in_paper"],
         }
         for comparison in metrics["comparisons"]

@@ -22,7 +22,7 @@ GB = 10**9
 _PROCESS_BYTES = 400_000_000  # Python, torch and MuJoCo.
 _USABLE_SHARE = 0.8
 # On a processor, larger stacks leave a core's cache and gain nothing. One PPO run's full batch already fills it.
-_MOST_RUNS_IN_A_STACK = {"sac": 4, "td3": 4, "lstm-td3": 1, "ppo": 1}
+_MOST_RUNS_IN_A_STACK = {"sac": 4, "td3": 4, "lstm-td3": 3, "ppo": 1}
 _MOST_RUNS_ON_A_GPU = 128
 # A cluster's nodes cannot be seen from where the sweep is submitted.
 _CLUSTER_JOBS, _CLUSTER_SIMULATORS, _CLUSTER_GB = 64, 8, 16

@@ -1,5 +1,6 @@
 """Takes one stack from its checkpoints to the step budget, storing as it goes."""
 
+import gc
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from hidden_state_tools.errors import UserError
 from nstep_pomdp.layout import Sizes
 from nstep_pomdp.settings import CommonSettings
 from nstep_pomdp.study.grid import Run
@@ -47,6 +49,7 @@ class Job:
                 seated = {place: stores[place] for place, steps in waiting.items() if steps == behind}
                 for place in self._train(seated, goal):
                     del stores[place]
+                gc.collect()  # An agent refers to itself, and its memory must be free before the next one's is taken.
 
     def _train(self, stores: Mapping[int, RunStore], goal: int) -> list[int]:
         """Returns the places of the runs that failed."""
@@ -111,9 +114,10 @@ class Job:
 
         A cluster's jobs do outlive their sweep, until another one claims the folder.
         """
-        orphaned = self.parent not in (None, os.getpid(), os.getppid())
-        if orphaned or (check_claim and not self.claim.holds()):
+        if self.parent not in (None, os.getpid(), os.getppid()):
             os._exit(1)
+        if check_claim and not self.claim.holds():
+            raise UserError(f"{self.folder} was removed, or is no longer this sweep's. Its training stops here.")
 
 
 @contextmanager

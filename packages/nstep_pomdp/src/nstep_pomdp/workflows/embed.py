@@ -77,7 +77,10 @@ def _visits(folder: Path, results: dict[str, RunResult], settings: EmbedSettings
 
 def _draw(report: Report, name: str, env: str, visits: Sequence[Visits]) -> None:
     styles, everything = styles_of(own.run.agent for own in visits), np.concatenate([own.points for own in visits])
-    caption = f"{env}: visited states. Grey are those of all variants."
+    caption = f"{env}: visited states. Grey are those of all variants. A few far outliers may lie outside."
+    # TriMap throws a few states, such as the first of an episode, a hundred times as far as the rest.
+    low, high = np.quantile(everything, [0.01, 0.99], axis=0)
+    x_limits, y_limits = np.transpose([low - 0.15 * (high - low) - 1e-6, high + 0.15 * (high - low) + 1e-6])
     with variant_panels(report, name, caption, {own.run.variant for own in visits}, styles, ("", "")) as panels:
         for variant, axes in panels.items():
             shown = [own for own in visits if own.run.variant == variant]
@@ -87,4 +90,4 @@ def _draw(report: Report, name: str, env: str, visits: Sequence[Visits]) -> None
             order = np.random.default_rng(0).permutation(len(points))
             axes.plot(*everything.T, ".", color="0.9", markersize=1.5, zorder=0)
             axes.scatter(points[order, 0], points[order, 1], c=colours[order], s=3, linewidths=0)
-            axes.set(xticks=[], yticks=[])
+            axes.set(xticks=[], yticks=[], xlim=x_limits, ylim=y_limits)

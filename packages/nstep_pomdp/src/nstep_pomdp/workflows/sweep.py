@@ -56,7 +56,8 @@ def plan_sweep(out: Path | str | None, settings: SweepSettings) -> Plan:
     """What `sweep` would train, and the memory and disk that it would need. Nothing is written."""
     sizes, hardware = _checked_grid(settings), choose_hardware(settings)
     steps_done = dict.fromkeys(sizes, 0)
-    if out is not None and (out := Path(out)).joinpath("runs").exists():
+    if out is not None and Path(out, "runs").exists():
+        out = Path(out)
         require_same_settings(out, SWEEP_FORMAT.read(out)["settings"], _fixed(settings, hardware))
         stores = {run: RunStore(out, run.key) for run in sizes}
         steps_done = {run: own.checkpoint_steps() for run, own in stores.items() if own.needs_work(settings.steps)}
