@@ -168,6 +168,17 @@ def test_budgets_never_mix_and_failed_runs_are_counted():
     assert {n: mean.value for n, mean in by_n.items()} == pytest.approx({1: 400, 5: 1000}, abs=40)
 
 
+def test_one_failed_run_does_not_undo_a_verdict_and_a_task_that_always_fails_is_counted():
+    results = made_up(by_agent(td3=1000, mtd3=1500), agent=["td3", "mtd3"], variant=["rv", "flk", "rn"])
+    for result in results[:4]:
+        result.status = "failed"
+    (finding,) = compare(results)[0].judgements[0].findings
+    assert (finding.verdict, finding.tasks, finding.left_out) == ("supported", 2, 4)
+    results[6].status = "failed"
+    (finding,) = compare(results)[0].judgements[0].findings
+    assert (finding.verdict, finding.seeds, finding.left_out) == ("supported", 2, 5)
+
+
 def test_the_full_study_gets_the_papers_verdicts_from_the_papers_effects_and_a_whole_report(tmp_path):
     results = [result for result in study("full", as_in_the_paper) if result.env == "Ant-v5"]
     write_sweep(tmp_path, results, compare(results), {"eval_episodes": 5}, ReportSettings(smooth=1))

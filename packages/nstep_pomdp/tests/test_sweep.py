@@ -91,6 +91,12 @@ def test_failing_runs_are_reported_and_spare_their_stack(tmp_path):
     assert "2 of 3 runs failed" in (tmp_path / "all" / "report.html").read_text()
 
 
+@pytest.mark.parametrize("agent", [TD3, "ppo:epoch_steps=100"])
+def test_a_learner_that_diverges_fails_alone(tmp_path, agent):
+    diverged, spared = run_sweep(tmp_path, env="Reach-v0", agent=f"{agent},lr=1e30/1e-3", steps=300)
+    assert (diverged.status, diverged.error[:8], spared.status) == ("failed", "diverged", "done")
+
+
 def test_the_command_runs_a_study_file_on_two_workers(run_command, tmp_path):
     study = tmp_path / "study.toml"
     study.write_text(f'env = "Hopper-v5"\nvariant = ["mdp", "rv"]\nagent = ["{TD3}", "{PPO}"]\nseeds = 5\n')

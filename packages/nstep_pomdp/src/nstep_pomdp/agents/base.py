@@ -67,12 +67,8 @@ class Agent(ABC, Generic[Options]):
         """Exploring actions, made of standard normal `noise`."""
 
     @abstractmethod
-    def learn(self) -> None:
-        """Called after every step: update the networks if that is due."""
-
-    @abstractmethod
-    def diagnostics(self) -> dict[str, Tensor]:
-        """Figures of the latest update, one for each run."""
+    def learn(self) -> dict[str, Tensor]:
+        """Called after every step. If an update is due, make it and return its figures, each with one for each run."""
 
     def explore(self, windows: Tensor) -> Tensor:
         """Actions to train on, for a batch of one. The task receives them clipped to [-1, 1]."""

@@ -45,7 +45,6 @@ class OffPolicyAgent(Agent[Options]):
         self.target_rate = 1 - self.per_run("polyak")[:, 0]
         self.twin_target_rate = self.target_rate.repeat(2, 1)
         self._updates = [captured(partial(self._update, with_actor), setup.device) for with_actor in (False, True)]
-        self._latest_fit: tuple[Tensor, Tensor] | None = None
 
     @staticmethod
     def body(options: Options, sizes: Sizes) -> Body:
@@ -70,24 +69,29 @@ class OffPolicyAgent(Agent[Options]):
             uniform[run, 0, : own.action] = generator.uniform(-1, 1, own.action)
         return torch.from_numpy(uniform)
 
-    def learn(self) -> None:
+    def learn(self) -> dict[str, Tensor]:
         steps, updates, size = self.buffer.steps, self.shared.update_every, self.shared.batch
         if steps < self.shared.update_after or steps % updates:
-            return
+            return {}
         # The buffer stands still during a round of updates, so one gather serves them all.
         chosen = [generator.integers(self.buffer.oldest, steps, updates * size) for generator in self.generators]
         samples = self.samples(self.tensor(np.array(chosen)))
         noise = self.tensor(self.normal(updates * size * self.noise_draws))
         rounds = (part.unflatten(1, (updates, -1)).transpose(0, 1).contiguous() for part in (noise, *samples))
         for number, inputs in enumerate(zip(*rounds, strict=True), start=steps):
-            self._updates[number % self.delay == 0](*inputs)
+            values, target = self._updates[number % self.delay == 0](*inputs)
+        twins = values.unflatten(0, (2, -1))
+        return {"value": twins.mean((0, 2, 3)), "value_loss": (twins - target).square().mean((0, 2, 3))}
 
-    def _update(self, with_actor: bool, noise: Tensor, *samples: Tensor) -> None:
+    def _update(self, with_actor: bool, noise: Tensor, *samples: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the critics' values before their step, and their target."""
         fields = len(Batch._fields)
         batch = Batch(*samples[:fields])
-        self.fit_critics(batch, self.target(batch, noise, *samples[fields:]))
+        target = self.target(batch, noise, *samples[fields:])
+        values = self.fit_critics(batch, target)
         if with_actor:
             self.improve_actor(batch.window, noise)
+        return values, target
 
     def twin_inputs(self, windows: Tensor, actions: Tensor) -> Tensor:
         inputs = torch.cat([windows, actions], -1)
@@ -96,16 +100,9 @@ class OffPolicyAgent(Agent[Options]):
     def target_value(self, windows: Tensor, actions: Tensor) -> Tensor:
         return torch.minimum(*self.target_critics(self.twin_inputs(windows, actions)).chunk(2))
 
-    def fit_critics(self, batch: Batch, target: Tensor) -> None:
-        """One step on the sum of both critics' mean squared errors."""
+    def fit_critics(self, batch: Batch, target: Tensor) -> Tensor:
+        """One step on the sum of both critics' mean squared errors. Returns their values before it."""
         values, trace = self.critics.forward(self.twin_inputs(batch.window, batch.action))
         self.critics.backward(trace, (values - torch.cat([target, target])).mul_(2 / self.shared.batch))
         self.optimisers["critics"].step()
-        self._latest_fit = values, target
-
-    def diagnostics(self) -> dict[str, Tensor]:
-        if self._latest_fit is None:
-            return {}
-        values, target = self._latest_fit
-        twins = values.unflatten(0, (2, -1))
-        return {"value": twins.mean((0, 2, 3)), "value_loss": (twins - target).square().mean((0, 2, 3))}
+        return values

@@ -30,7 +30,6 @@ class PPO(Agent[PPOOptions]):
             "actor": Adam(self.actor, [own.lr for own in options]),
             "critic": Adam(self.critic, [own.value_lr for own in options]),
         }
-        self._diagnostics: dict[str, Tensor] = {}
 
     @staticmethod
     def body(options: PPOOptions, sizes: Sizes) -> Body:
@@ -42,20 +41,18 @@ class PPO(Agent[PPOOptions]):
     def noisy_action(self, windows: Tensor, noise: Tensor) -> Tensor:
         return (noise * self.actor.free.exp()).add_(self.actor(windows))
 
-    def diagnostics(self) -> dict[str, Tensor]:
-        return self._diagnostics
-
-    def learn(self) -> None:
+    def learn(self) -> dict[str, Tensor]:
         buffer, length = self.buffer, self.shared.epoch_steps
         if buffer.steps % length:
-            return
+            return {}
         steps = torch.arange(buffer.steps - length, buffer.steps, device=self.device).expand(self.runs, -1)
         windows = buffer.window(steps)
         action_values, value_targets = self.returns(steps)
         advantages = action_values - self.critic(windows)
         spread, mean = torch.std_mean(advantages, dim=1, correction=0, keepdim=True)
-        self.improve_policy(windows, buffer.field("action", steps), (advantages - mean) / (spread + 1e-8))
-        self.fit_values(windows, value_targets)
+        kl = self.improve_policy(windows, buffer.field("action", steps), (advantages - mean) / (spread + 1e-8))
+        values = self.fit_values(windows, value_targets)
+        return {"kl": kl, "value": values.mean((1, 2)), "value_loss": (values - value_targets).square().mean((1, 2))}
 
     def returns(self, steps: Tensor) -> tuple[Tensor, Tensor]:
         """For the advantages and the value targets: the lambda-return and the reward-to-go, or twice the n-step one."""
@@ -73,8 +70,8 @@ class PPO(Agent[PPOOptions]):
         )
         return mixed, to_go
 
-    def improve_policy(self, windows: Tensor, actions: Tensor, advantages: Tensor) -> None:
-        """Steps on -mean(min(ratio A, clip(ratio) A)). Each run stops when its own KL passes `max_kl`."""
+    def improve_policy(self, windows: Tensor, actions: Tensor, advantages: Tensor) -> Tensor:
+        """Steps on -mean(min(ratio A, clip(ratio) A)), each run until its KL passes `max_kl`. Returns the KLs."""
         clip, max_kl = self.per_run("clip"), self.per_run("max_kl").flatten()
         moving = torch.ones(self.runs, dtype=torch.bool, device=self.device)
         old_log_probability = None
@@ -88,8 +85,8 @@ class PPO(Agent[PPOOptions]):
             if old_log_probability is None:
                 old_log_probability = log_probability
             log_ratio = log_probability - old_log_probability
-            self._diagnostics["kl"] = -log_ratio.mean((1, 2))
-            moving &= self._diagnostics["kl"] <= max_kl
+            kl = -log_ratio.mean((1, 2))
+            moving &= kl <= max_kl
             if not moving.any():
                 break
             ratio = log_ratio.exp_()
@@ -100,10 +97,12 @@ class PPO(Agent[PPOOptions]):
                 squared.sub_(self.used_actions).mul_(at_log_probability).sum(1, keepdim=True)
             )
             self.optimisers["actor"].step(moving.nonzero().flatten().tolist())
+        return kl
 
-    def fit_values(self, windows: Tensor, targets: Tensor) -> None:
+    def fit_values(self, windows: Tensor, targets: Tensor) -> Tensor:
+        """Returns the values before the last step."""
         for _ in range(self.shared.value_updates):
             values, trace = self.critic.forward(windows)
             self.critic.backward(trace, (values - targets).mul_(2 / windows.shape[1]))
             self.optimisers["critic"].step()
-        self._diagnostics |= {"value": values.mean((1, 2)), "value_loss": (values - targets).square().mean((1, 2))}
+        return values

@@ -9,6 +9,7 @@ import numpy as np
 from nstep_pomdp.agents.options import AgentOptions, parse_agent
 from nstep_pomdp.analysis.statistics import Scores
 from nstep_pomdp.study.store import RunResult
+from nstep_pomdp.tasks.variants import hides_state
 
 Task = tuple[str, str]  # Env and variant.
 
@@ -22,12 +23,12 @@ class Outcomes:
     def __init__(self, results: Sequence[RunResult], steps: int) -> None:
         self.steps = steps
         returns: dict[Task, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        self._left_out: Counter[tuple[Task, str]] = Counter()
+        self._left_out: Counter[tuple[str, bool]] = Counter()
         self.floors: dict[str, float] = {}
         for result in results:
             task, curve = (result.env, result.variant), dict(result.curve)
             if result.status != "done":
-                self._left_out[task, result.agent] += 1
+                self._left_out[result.agent, hides_state(result.variant)] += 1
             elif steps in curve:
                 returns[task][result.agent].append(curve[steps])
                 self.floors[result.env] = min(self.floors.get(result.env, np.inf), *curve.values())
@@ -47,6 +48,6 @@ class Outcomes:
         span = np.ptp([floor, *(returns[agent].mean() for agent in agents)])
         return {agent: (returns[agent] - floor) / (span or 1) for agent in agents}
 
-    def left_out(self, cells: Iterable[tuple[Task, str]]) -> int:
-        """Runs of these tasks and agents that failed or have not finished."""
-        return sum(self._left_out[cell] for cell in cells)
+    def left_out(self, agents: Iterable[str], on_pomdps: bool) -> int:
+        """These agents' failed and unfinished runs on POMDPs or on MDPs, also on tasks where none finished."""
+        return sum(self._left_out[agent, on_pomdps] for agent in agents)

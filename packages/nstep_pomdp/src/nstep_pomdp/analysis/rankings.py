@@ -69,5 +69,5 @@ def _ranking(outcomes: Outcomes, kind: str, tasks: Sequence[Task], agents: Seque
         dict(sorted(means.items(), key=lambda item: -item[1].value)),
         improvements,
         {agent: sum(own) for agent, own in seeds.items()},
-        {agent: outcomes.left_out(product(tasks, [agent])) for agent in agents},
+        {agent: outcomes.left_out([agent], kind == "POMDP") for agent in agents},
     )

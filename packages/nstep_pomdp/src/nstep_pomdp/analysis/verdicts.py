@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Literal
 
 from nstep_pomdp.analysis.hypotheses import HYPOTHESES, Claim
@@ -72,19 +73,19 @@ def _finding(claim: Claim, outcomes: Outcomes, margin: float) -> Finding | None:
                 weights[task, agent] += -share if side else share
                 side_means[side] += share * own[agent].mean()
     effect = contrast(list(scores.values()), list(weights.values()))
-    seeds = min(map(len, scores.values()))
-    needed = max(outcomes.options[agent].fair_budget for _, agent in scores)
+    seeds, agents = [len(own) for own in scores.values()], {agent for _, agent in scores}
+    needed = max(outcomes.options[agent].fair_budget for agent in agents)
     verdict: Verdict
     if outcomes.steps < needed:
         verdict, reason = "too few steps", f"these agents need {needed:,} steps or more"
     elif max(side_means) <= 0:
         verdict, reason = "too few steps", "neither side has risen above the floor"
-    elif seeds < FEWEST_SEEDS:
+    elif min(seeds) < 2 or median(seeds) < FEWEST_SEEDS:  # So that one failed run does not undo a large study.
         verdict, reason = "too few seeds", f"a verdict needs {FEWEST_SEEDS} seeds or more"
     else:
         verdict, reason = _read_interval(effect, margin, claim.only_as_good)
-    left_out = outcomes.left_out(scores)
-    return Finding(claim.text, verdict, reason, effect, len(pairs_by_task), seeds, left_out, claim.on_pomdps)
+    left_out = outcomes.left_out(agents, claim.on_pomdps)
+    return Finding(claim.text, verdict, reason, effect, len(pairs_by_task), min(seeds), left_out, claim.on_pomdps)
 
 
 def _read_interval(effect: Estimate, margin: float, only_as_good: bool) -> tuple[Verdict, str]:

@@ -51,6 +51,7 @@ class Stack:
             [np.random.default_rng(derive_seed(run.key)) for run in runs],
             Setup(sizes, settings.steps, getattr(torch, hardware.precision), hardware.device),
         )
+        self._latest_update: dict[str, NDArray[Any]] = {}
         self._act = captured(self.agent.act, hardware.device)
 
     def restore(self, place: int, checkpoint: Checkpoint) -> None:
@@ -96,7 +97,9 @@ class Stack:
             self._call("step")
             self._require_finite(transitions, "an observation or a reward")
             buffer.append(rows)
-            agent.learn()
+            for name, figures in agent.learn().items():
+                self._latest_update[name] = figures.cpu().numpy()
+                self._require_finite(self._latest_update[name], f"the {name} of an update")
 
     def evaluate(self) -> list[float]:
         """Each run's mean return over deterministic episodes, whose seeds are the same for every agent."""
@@ -111,10 +114,9 @@ class Stack:
 
     def diagnostics(self) -> dict[int, dict[str, float]]:
         """Each active run's figures of its latest update, and of its training episodes since the last call."""
-        of_updates = {name: values.tolist() for name, values in self.agent.diagnostics().items()}
         figures = {}
         for place, episodes in self._call("finished_episodes").items():
-            figures[place] = {name: values[place] for name, values in of_updates.items()}
+            figures[place] = {name: float(values[place]) for name, values in self._latest_update.items()}
             if episodes:
                 figures[place] |= zip(("return", "episode_length"), np.mean(episodes, axis=0).tolist(), strict=True)
         return figures
