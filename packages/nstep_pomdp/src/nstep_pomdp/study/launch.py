@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import joblib
+import torch
 
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
@@ -27,6 +28,8 @@ def run_here(jobs: Sequence[Job], plan: Plan) -> None:
         joblib.Parallel(plan.at_once, backend="loky", batch_size=1)(joblib.delayed(job)() for job in jobs)
     except BrokenExecutor:
         raise UserError(f"A worker died: its simulator crashed, or memory ran out (see --memory). {_GO_ON}") from None
+    except (MemoryError, torch.OutOfMemoryError):
+        raise UserError("Memory ran out. Give a lower --memory, and the sweep goes on in smaller stacks.") from None
 
 
 def cluster_library(settings: SweepSettings) -> ModuleType:

@@ -22,7 +22,8 @@ GB = 10**9
 _PROCESS_BYTES = 400_000_000  # Python, torch and MuJoCo.
 _USABLE_SHARE = 0.8
 # On a processor, larger stacks leave a core's cache and gain nothing. One PPO run's full batch already fills it.
-_MOST_RUNS_IN_A_STACK = {"sac": 4, "td3": 4, "lstm-td3": 3, "ppo": 1}
+# The slowest come first, and so do their stacks: short ones then fill the gaps at the end.
+_MOST_RUNS_IN_A_STACK = {"lstm-td3": 3, "sac": 4, "td3": 4, "ppo": 1}
 _MOST_RUNS_ON_A_GPU = 128
 # A cluster's nodes cannot be seen from where the sweep is submitted.
 _CLUSTER_JOBS, _CLUSTER_SIMULATORS, _CLUSTER_GB = 64, 8, 16
@@ -50,8 +51,8 @@ class Plan:
 
 
 def choose_hardware(settings: SweepSettings) -> Hardware:
-    has_gpu = torch.cuda.is_available()
-    if settings.device == "cuda" and not has_gpu and settings.cluster != "slurm":
+    has_gpu, remote = torch.cuda.is_available(), settings.cluster == "slurm"
+    if settings.device == "cuda" and not has_gpu and not remote:
         raise UserError("--device cuda needs a GPU and a CUDA build of torch, and torch finds none. Use --device cpu.")
     if settings.device == "cpu" or (settings.device == "auto" and not has_gpu):
         if has_gpu:
@@ -60,18 +61,18 @@ def choose_hardware(settings: SweepSettings) -> Hardware:
     precision: str = settings.precision
     if precision == "auto":
         precision = "bfloat16" if not has_gpu or torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
-    simulators = settings.workers or (_CLUSTER_SIMULATORS if settings.cluster else max(1, joblib.cpu_count() - 1))
+    simulators = settings.workers or (_CLUSTER_SIMULATORS if remote else max(1, joblib.cpu_count() - 1))
     return Hardware("cuda", precision, simulators)
 
 
 def make_plan(
     sizes: Mapping[Run, Sizes], steps_done: Mapping[Run, int], settings: SweepSettings, hardware: Hardware
 ) -> Plan:
-    """Stack the runs in `steps_done`. On a GPU, robots of different sizes share a stack."""
-    on_gpu = hardware.device == "cuda"
+    """Stack the runs in `steps_done`. On a GPU, runs of different sizes and at different steps share a stack."""
+    on_gpu, remote = hardware.device == "cuda", settings.cluster == "slurm"
     kinds = defaultdict(list)
     for run in sorted(steps_done, key=steps_done.__getitem__):
-        kinds[run.options.stack_kind(), None if on_gpu else sizes[run]].append(run)
+        kinds[run.options.stack_kind(), None if on_gpu else (sizes[run], steps_done[run])].append(run)
 
     def disk(run: Run, steps: int) -> int:
         return footprint(run.options, sizes[run], steps, settings.eval_episodes).disk if steps else 0
@@ -90,7 +91,7 @@ def make_plan(
             f"One run needs about {least / GB:.1f} GB of memory, and {usable / GB:.1f} GB can be used. "
             "Give the agent a smaller buffer, or raise --memory."
         )
-    if settings.cluster:
+    if remote:
         learners = 1 if on_gpu else settings.workers or _CLUSTER_JOBS
     else:
         learners = 1 if on_gpu else min(settings.workers or joblib.cpu_count(), usable // least)
@@ -102,14 +103,13 @@ def make_plan(
         # A multiple of the learners, so that they end at about the same time.
         count = min(len(kind), learners * math.ceil(len(kind) / (learners * most)))
         stacks += [kind[len(kind) * part // count : len(kind) * (part + 1) // count] for part in range(count)]
-    # The slowest first, so that short stacks fill the gaps at the end.
-    stacks.sort(key=lambda stack: (-("ppo", "td3", "sac", "lstm-td3").index(stack[0].options.algorithm), -len(stack)))
+    stacks.sort(key=lambda stack: (list(_MOST_RUNS_IN_A_STACK).index(stack[0].options.algorithm), -len(stack)))
     return Plan(
         sizes,
         stacks,
         sum(settings.steps - done for done in steps_done.values()),
         hardware,
-        min(len(stacks), _CLUSTER_JOBS if settings.cluster and on_gpu else learners),
+        min(len(stacks), _CLUSTER_JOBS if remote and on_gpu else learners),
         max((memory(stack, len(stack)) for stack in stacks), default=0),
         sum(disk(run, settings.steps) - disk(run, done) for run, done in steps_done.items()),
     )
@@ -117,6 +117,6 @@ def make_plan(
 
 def _usable_memory(settings: SweepSettings, on_gpu: bool) -> int:
     """For all stacks on this machine, or for one job of a cluster."""
-    if settings.memory or settings.cluster:
+    if settings.memory or settings.cluster == "slurm":
         return round((settings.memory or _CLUSTER_GB) * GB)
     return round(_USABLE_SHARE * (torch.cuda.mem_get_info()[0] if on_gpu else psutil.virtual_memory().available))
