@@ -99,6 +99,20 @@ def test_each_verdict_follows_from_the_runs(n_step, more, verdict, reason):
     assert judgement.untested == ["n-step SAC beats one-step"]
 
 
+def test_the_papers_sign_is_read_from_returns_whatever_the_variant_is_called(tmp_path):
+    def mean(run):
+        return 2000 if (run.variant, run.agent) == ("mdp", "ppo") else 1000 if run.agent == "td3" else 500
+
+    results = made_up(mean, agent=["td3", "mtd3", "ppo"], variant=["mdp", "rv"])
+    (comparison,) = compare(results)
+    ahead, behind = comparison.signals
+    assert (ahead.variant, ahead.reading, behind.reading) == ("mdp", "points to hidden state", "no sign")
+    assert ahead.effects["PPO beats TD3"].value == pytest.approx(0.5, abs=0.03)
+    assert behind.effects["n-step TD3 beats one-step"].value == pytest.approx(-0.5, abs=0.03)
+    write_sweep(tmp_path, results, [comparison], {"eval_episodes": 5}, ReportSettings())
+    assert "points to hidden state" in (tmp_path / "report.html").read_text()
+
+
 def test_agents_that_never_left_the_floor_settle_nothing():
     (comparison,) = compare(made_up(by_agent(td3=-900, mtd3=-100), agent=["td3", "mtd3"]))
     assert comparison.judgements[0].verdict == "too few steps"

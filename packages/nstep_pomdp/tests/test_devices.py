@@ -20,6 +20,7 @@ AGENTS = [
     f"td3:{SMALL},n=3",
     f"sac:{SMALL},n=2,entropy=all,history=1",
     f"lstm-td3:{SMALL},memory=8,history=2",
+    f"robust:{SMALL},history=3,actions=2",
     "ppo:hidden=16,epoch_steps=30,policy_updates=4,value_updates=4",
 ]
 ROBOTS = {"env": ["Hopper-v5", "Walker2d-v5"], "variant": ["rn", "rv"]}

@@ -29,7 +29,13 @@ from nstep_pomdp.tasks.episodes import Episode, evaluation_seed
 
 SMALL = "hidden=16x16,batch=16,random_steps=100,update_after=50"
 TD3 = f"td3:{SMALL}"
-AGENTS = [TD3, f"sac:{SMALL},history=1", f"lstm-td3:{SMALL},memory=8,history=3", "ppo:epoch_steps=100,value_updates=5"]
+AGENTS = [
+    TD3,
+    f"sac:{SMALL},history=1",
+    f"lstm-td3:{SMALL},memory=8,history=3",
+    "ppo:epoch_steps=100,value_updates=5",
+    f"robust:{SMALL}",
+]
 
 
 @pytest.fixture(scope="module")

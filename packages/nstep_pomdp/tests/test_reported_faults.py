@@ -80,7 +80,7 @@ def test_dict_observations_work_with_n_step_targets_and_the_windows_acted_on_are
     batch = stack.agent.samples(torch.arange(30).expand(2, -1))
     np.testing.assert_array_equal(batch.window.transpose(0, 1), seen)
     np.testing.assert_array_equal(batch.next_window[0, 0], seen[3][0])
-    assert batch.window[0].any(0).tolist() == (stack.agent.window_masks[0] & np.any(seen, axis=0)[0]).tolist()
+    assert batch.window[0].any(0).tolist() == (stack.agent.input_masks()[0] & np.any(seen, axis=0)[0]).tolist()
 
 
 @pytest.mark.parametrize(("option", "expected"), [("accumulate=3", [1, 3, 6, 9]), ("average=3", [1, 1.5, 2, 3])])

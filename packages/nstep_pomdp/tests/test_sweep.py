@@ -47,7 +47,8 @@ def test_n_step_targets_carry_a_reward_that_the_observation_hides(tmp_path, agen
 
 
 @pytest.mark.parametrize(
-    "agent", [TD3, f"{SAC},n=3,history=2,entropy=all,accumulate=3", f"{PPO},n=2", f"lstm-{TD3},memory=8"]
+    "agent",
+    [TD3, f"{SAC},n=3,history=2,entropy=all,accumulate=3", f"{PPO},n=2", f"lstm-{TD3},memory=8", f"robust:{SMALL}"],
 )
 def test_a_grown_budget_ends_as_an_unbroken_run(tmp_path, agent):
     settings = {"env": "Hopper-v5", "variant": "rn", "agent": agent}

@@ -12,6 +12,7 @@ from nstep_pomdp.agents.layers import Perceptron
 from nstep_pomdp.agents.networks import Architecture, Networks
 from nstep_pomdp.agents.options import parse_agent
 from nstep_pomdp.agents.ppo import PPO
+from nstep_pomdp.agents.robust import Robust
 from nstep_pomdp.agents.sac import SAC, squashed_log_probability
 from nstep_pomdp.agents.td3 import TD3
 from nstep_pomdp.layout import Sizes
@@ -90,7 +91,7 @@ def test_td3_update(recurrent):
         target.master.mul_(0.7)
     for networks in agent.networks.values():
         networks.refresh()
-    batch, noise = random_batch(len(agent.window_masks[0])), torch.randn(2, BATCH, ACTIONS)
+    batch, noise = random_batch(len(agent.input_masks()[0])), torch.randn(2, BATCH, ACTIONS)
     actor, critics, old_actor, old_critics = map(
         leaf, (agent.actor, agent.critics, agent.target_actor, agent.target_critics)
     )
@@ -111,6 +112,28 @@ def test_td3_update(recurrent):
         ):
             expected = options.polyak * old[run::2] + (1 - options.polyak) * online.master[run::2]
             torch.testing.assert_close(target_networks.master[run::2], expected)
+    torch.testing.assert_close(agent.critics.gradient, critics.grad)
+    torch.testing.assert_close(agent.actor.gradient, actor.grad)
+
+
+def test_robust_update():
+    agent = make(Robust, "robust:batch=12,target_noise=0", "robust:batch=12,target_noise=0")
+    agent._optimism[0] = 1
+    batch = random_batch(len(agent.input_masks()[0]))
+    actor, critics = leaf(agent.actor), leaf(agent.critics)
+    agent._update(True, torch.zeros(2, BATCH, ACTIONS), *batch)
+
+    def network(row, *inputs, outputs=1):
+        return plain(row, torch.cat(inputs, -1), outputs, lambda own: torch.layer_norm(own, own.shape[-1:]).relu())
+
+    for run, combine in enumerate((torch.mean, torch.amin)):
+        window, action, reward, discount, next_window = (part[run] for part in batch)
+        next_action = network(actor[run], next_window, outputs=ACTIONS).tanh()
+        value = combine(torch.stack([network(row, next_window, next_action) for row in critics[run::2]]), 0)
+        target = (reward + discount * value).detach()
+        sum((network(row, window, action) - target).square().mean() for row in critics[run::2]).backward()
+        chosen = network(actor[run], window, outputs=ACTIONS).tanh()
+        (-network(agent.critics.master[run], window, chosen).mean()).backward()
     torch.testing.assert_close(agent.critics.gradient, critics.grad)
     torch.testing.assert_close(agent.actor.gradient, actor.grad)
 

@@ -18,6 +18,7 @@ _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 100
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _WITH_COMMA = re.compile(r"[+-]?\d+,\d+")
+_NO_VALUE = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -61,6 +62,11 @@ class Row:
         if not path.is_file():
             raise self.error(f"the file {path} does not exist. Paths count from the table's folder.")
         return path
+
+
+def numbers(rows: Sequence[Row], column: str) -> list[float]:
+    """A whole column, with NaN where a cell is empty or says that it has no value."""
+    return [math.nan if row[column].casefold() in _NO_VALUE else row.number(column) for row in rows]
 
 
 def read_table(path: Path, required: Sequence[str | tuple[str, ...]], role: str = "table") -> list[Row]:

@@ -1,5 +1,7 @@
+from .diagnosis.verdict import Diagnosis as Diagnosis
 from .policies.policy import Policy as Policy
 from .policies.policy import load_policy as load_policy
+from .settings import DiagnoseSettings as DiagnoseSettings
 from .settings import EmbedSettings as EmbedSettings
 from .settings import EvalSettings as EvalSettings
 from .settings import ReportSettings as ReportSettings
@@ -13,6 +15,7 @@ from .tasks.variants import Flicker as Flicker
 from .tasks.variants import RandomNoise as RandomNoise
 from .tasks.variants import RandomSensorMissing as RandomSensorMissing
 from .tasks.variants import RemoveVelocity as RemoveVelocity
+from .workflows.diagnose import diagnose as diagnose
 from .workflows.embed import embed as embed
 from .workflows.evaluate import Evaluation as Evaluation
 from .workflows.evaluate import evaluate as evaluate

@@ -9,7 +9,15 @@ import typer
 import nstep_pomdp
 from hidden_state_tools.commands import AsJson, Out, command, make_app, print_json, print_table
 from hidden_state_tools.errors import UserError
-from nstep_pomdp.settings import PICK, EmbedSettings, EvalSettings, ReportSettings, SweepSettings, TrainSettings
+from nstep_pomdp.settings import (
+    PICK,
+    DiagnoseSettings,
+    EmbedSettings,
+    EvalSettings,
+    ReportSettings,
+    SweepSettings,
+    TrainSettings,
+)
 
 app = make_app("Multi-step deep reinforcement learning on partially observable MuJoCo tasks.")
 
@@ -86,6 +94,28 @@ def embed(folder: SweepFolder, out: Out, settings: EmbedSettings) -> None:
     """Draw the states that a sweep's policies visit."""
     nstep_pomdp.embed(folder, out, settings)
     typer.echo(f"Report: {out / 'report.html'}")
+
+
+@command(app, "diagnose")
+def diagnose(
+    settings: DiagnoseSettings,
+    out: Annotated[Path | None, typer.Option(help="Folder for every outcome's effect and a report with plots.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a task or a log hides state, without training an agent."""
+    from nstep_pomdp.reports.diagnosis import findings, window_table
+
+    diagnosis = nstep_pomdp.diagnose(settings, out)
+    if as_json:
+        print_json(asdict(diagnosis))
+        return
+    for name, text in findings(diagnosis).items():
+        typer.echo(f"{name + ':':9}{text}")
+    if windows := window_table(diagnosis):
+        typer.echo()
+        print_table(windows)
+    if out:
+        typer.echo(f"Report: {out / 'report.html'}")
 
 
 def _show(results: "list[nstep_pomdp.RunResult]", folder: Path) -> None:

@@ -1,16 +1,23 @@
 """Settings of the commands."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from hidden_state_tools.hardware import Precision
 from hidden_state_tools.settings import Names, Seed, Settings
 
 _ENV = "Gymnasium id with continuous actions, such as Ant-v5 or my_module:MyRobot-v0."
 _VARIANT = "Observation variant: mdp, rv, flk, rn or rsm. The last three take a strength, as in flk:0.5."
-_AGENT = "td3, sac, ppo, lstm-td3, mtd3 or msac, with options after a colon, as in td3:n=5,lr=3e-4."
+_AGENT = "td3, sac, ppo, lstm-td3, robust, mtd3 or msac, with options after a colon, as in td3:n=5,lr=3e-4."
 PICK = "Choose runs of a sweep by env, variant, agent or seed=N. Repeat to narrow down."
+_VELOCITY = "Index of a velocity in your own task's observation, for rv. Repeat for each."
+
+Indices = Annotated[
+    tuple[Annotated[int, Field(ge=0)], ...],
+    BeforeValidator(lambda value: (value,) if isinstance(value, int) else value),
+]
 
 
 class CommonSettings(Settings):
@@ -20,10 +27,7 @@ class CommonSettings(Settings):
     precision: Precision = Field(
         default="auto", description="Hidden layers of TD3 and SAC. auto is bfloat16 where the processor has it."
     )
-    velocity: Annotated[
-        tuple[Annotated[int, Field(ge=0)], ...],
-        BeforeValidator(lambda value: (value,) if isinstance(value, int) else value),
-    ] = Field(default=(), description="Index of a velocity in your own task's observation, for rv. Repeat for each.")
+    velocity: Indices = Field(default=(), description=_VELOCITY)
     device: Literal["auto", "cpu", "cuda"] = Field(default="cpu", description="auto is cuda where there is a GPU.")
     memory: float | None = Field(
         default=None, gt=0, description="GB that the stacks may fill together. By default, most of what is free."
@@ -88,3 +92,32 @@ class EmbedSettings(Settings):
     episodes: int = Field(default=2, ge=1, le=1000, description="Deterministic episodes of each policy.")
     states: int = Field(default=15_000, ge=1, le=10**6, description="The most states to embed for each env.")
     seed: Seed = Field(default=0, description="Seed of the episodes and the embedding.")
+
+
+class DiagnoseSettings(Settings):
+    """A task, a trained policy's task, or a log."""
+
+    env: str | None = Field(default=None, min_length=1, description=_ENV)
+    variant: str | None = Field(default=None, description=f"{_VARIANT} By default mdp, or the policy's own.")
+    velocity: Indices = Field(default=(), description=_VELOCITY)
+    policy: Path | None = Field(default=None, description="A run whose policy explores, in place of random actions.")
+    pick: Names = Field(default=(), description=PICK)
+    data: Path | None = Field(default=None, description="A log of trajectories, as CSV or .npz, in place of a task.")
+    observation: Names = Field(
+        default=(), description="The log's observation columns, as in 'joint_*', if not named obs_*. Repeat for more."
+    )
+    action: Names = Field(default=(), description="The log's action columns, if not named action_*. Repeat for more.")
+    steps: int = Field(default=40_000, ge=1, le=200_000, description="Steps to collect, or the most to take of a log.")
+    seed: Seed = Field(default=0, description="Seed of the episodes, their split and the models.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.data) == bool(self.env or self.policy):
+            raise ValueError("Give either a task, with --env or --policy, or a log, with --data")
+        if self.data and (self.variant or self.velocity):
+            raise ValueError("--variant and --velocity change a task. A log is diagnosed as it is")
+        if not self.data and (self.observation or self.action):
+            raise ValueError("--observation and --action name the columns of a log, which --data gives")
+        if self.pick and not self.policy:
+            raise ValueError("--pick chooses among the runs that --policy gives")
+        return self

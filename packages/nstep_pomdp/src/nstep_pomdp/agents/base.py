@@ -17,7 +17,7 @@ from nstep_pomdp.agents.graphs import captured
 from nstep_pomdp.agents.layers import Body
 from nstep_pomdp.agents.networks import Networks
 from nstep_pomdp.agents.options import AgentOptions
-from nstep_pomdp.layout import Sizes, widest
+from nstep_pomdp.layout import Mask, Sizes, widest
 
 Options = TypeVar("Options", bound=AgentOptions)
 
@@ -46,7 +46,6 @@ class Agent(ABC, Generic[Options]):
         self.runs = len(options)
         self.device = setup.device
         self.own_sizes, self.sizes = setup.sizes, widest(setup.sizes)
-        self.window_masks = [own.window_mask(self.sizes, self.shared.history) for own in setup.sizes]
         self.action_masks = [own.action_mask(self.sizes) for own in setup.sizes]
         self.used_actions = self.tensor(np.array(self.action_masks, np.float32)[:, None])
         capacity = min(self.shared.remembered, setup.steps)
@@ -69,6 +68,10 @@ class Agent(ABC, Generic[Options]):
     @abstractmethod
     def learn(self) -> dict[str, Tensor]:
         """Called after every step. If an update is due, make it and return its figures, each with one for each run."""
+
+    def input_masks(self) -> list[Mask]:
+        """Which of the actor's inputs each run uses."""
+        return [own.window_mask(self.sizes, self.shared.history) for own in self.own_sizes]
 
     def explore(self, windows: Tensor) -> Tensor:
         """Actions to train on, for a batch of one. The task receives them clipped to [-1, 1]."""
@@ -99,7 +102,13 @@ class Agent(ABC, Generic[Options]):
             state[f"{name}.count"] = optimiser.counts[run :: self.runs].cpu().numpy().copy()
         return state | {f"buffer.{name}": array for name, array in self.buffer.state(run, self.own_sizes[run]).items()}
 
+    def restore_policy(self, run: int, state: Mapping[str, NDArray[Any]]) -> None:
+        """Enough to act. It reads only the part of `state` whose names begin with `actor.`."""
+        self.actor.master[run] = self.actor.widen(run, state["actor.weights"][0])
+        self.actor.refresh()
+
     def restore(self, run: int, state: Mapping[str, NDArray[Any]], steps: int) -> None:
+        self.restore_policy(run, state)
         for name, networks, rows in self._rows():
             rows[run :: self.runs] = torch.stack([networks.widen(run, row) for row in state[name]])
         for name, optimiser in self.optimisers.items():

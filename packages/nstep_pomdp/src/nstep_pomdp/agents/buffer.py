@@ -1,6 +1,7 @@
 """The episode-aware memory of a stack of runs."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,18 @@ class Buffer:
         self._reserve(self.steps + 1)
         self._slots[self.steps % self._capacity] = rows
         self.steps += 1
+
+    def catch_up(self, source: "Buffer", translate: Callable[[Tensor], Tensor]) -> None:
+        """Store the steps that `source` is ahead by, with `translate` of their windows as observations."""
+        self._reserve(source.steps)
+        for first in range(max(self.steps, source.oldest), source.steps, _FEWEST_SLOTS):
+            new = torch.arange(first, min(first + _FEWEST_SLOTS, source.steps), device=self._runs.device)
+            steps = new.expand(len(self._runs), -1)
+            before, after = translate(source.window(steps)), translate(source.window(steps, after=True))
+            rest = torch.stack([source.field(name, steps) for name in ("reward", "terminated", "ended", "age")], -1)
+            rows = torch.cat([before, source.field("action", steps), after, rest], -1)
+            self._slots[new % self._capacity] = rows.transpose(0, 1)
+        self.steps = source.steps
 
     def _reserve(self, steps: int) -> None:
         held = len(self._slots)

@@ -17,6 +17,8 @@ from nstep_pomdp.layout import Mask
 
 _relu_backward = torch.ops.aten.threshold_backward.grad_input
 _tanh_backward = torch.ops.aten.tanh_backward.grad_input
+_layer_norm_backward = torch.ops.aten.native_layer_norm_backward.default
+_ONLY_INPUTS = [True, False, False]
 
 
 class Shape(NamedTuple):
@@ -103,6 +105,32 @@ class Perceptron:
 
     def input_gradient(self, layers: Sequence[Layer], trace: Sequence[Tensor], at_features: Tensor) -> Tensor:
         return layers[0].input_gradient(self.backward(layers, trace, at_features, store=False))
+
+
+@dataclass(frozen=True)
+class NormalisedPerceptron(Perceptron):
+    """Each layer's outputs are standardised before their ReLU: LayerNorm without a learnt scale or shift."""
+
+    def forward(self, layers: Sequence[Layer], inputs: Tensor) -> list[Any]:
+        """The trace holds each layer's inputs, then its outputs with their mean and inverse deviation."""
+        trace: list[Any] = [inputs]
+        for layer in layers:
+            outputs = layer(trace[-1])
+            standard, *moments = torch.native_layer_norm(outputs, outputs.shape[-1:], None, None, 1e-5)
+            trace += [(outputs, moments), _relu(standard)]
+        return trace
+
+    def backward(self, layers: Sequence[Layer], trace: Sequence[Any], gradient: Tensor, store: bool = True) -> Tensor:
+        for number in reversed(range(len(layers))):
+            inputs, (outputs, moments), activated = trace[2 * number : 2 * number + 3]
+            gradient = _layer_norm_backward(
+                _through_relu(gradient, activated), outputs, outputs.shape[-1:], *moments, None, None, _ONLY_INPUTS
+            )[0]
+            if store:
+                layers[number].store_gradient(inputs, gradient)
+            if number:
+                gradient = layers[number].input_gradient(gradient)
+        return gradient
 
 
 def tanh(values: Tensor) -> Tensor:

@@ -34,9 +34,9 @@ class OffPolicyAgent(Agent[Options]):
         architecture = Architecture(self.body(self.shared, self.sizes), setup.dtype, setup.device)
         rates = [own.lr for own in options]
         outputs = [np.tile(mask, self.outputs_per_action) for mask in self.action_masks]
-        self.actor = Networks(generators, self.window_masks, outputs, architecture)
+        self.actor = Networks(generators, self.input_masks(), outputs, architecture)
         # Every run's first critic, then every run's second.
-        inputs = [np.concatenate(masks) for masks in zip(self.window_masks, self.action_masks, strict=True)]
+        inputs = [np.concatenate(masks) for masks in zip(self.input_masks(), self.action_masks, strict=True)]
         self.critics = Networks([*generators] * 2, inputs * 2, [np.ones(1, bool)] * 2 * self.runs, architecture)
         self.target_critics = self.critics.clone()
         self.networks = {"actor": self.actor, "critics": self.critics, "target_critics": self.target_critics}

@@ -120,6 +120,31 @@ class LSTMTD3Options(TD3Options):
     memory: int = Field(default=128, ge=1, le=2048)
 
 
+class RobustOptions(TD3Options):
+    """Chosen on four tasks and the seeds from 100."""
+
+    algorithm = "robust"
+    per_run = TD3Options.per_run | {"spread", "optimism"}
+
+    hidden: Layers = (128, 128)
+    history: int = Field(default=4, ge=1, le=100)
+    n: Steps = 3
+    polyak: Share = 0.99
+    random_steps: int = Field(default=5000, ge=0)
+    actions: int = Field(default=1, ge=0)
+    spread: Positive = 0.7
+    optimism: Share = 1
+    condense: bool = True
+    hold: bool = True
+    layer_norm: bool = True
+
+    @model_validator(mode="after")
+    def _actions_lie_in_the_history(self) -> Self:
+        if self.actions > self.history:
+            raise ValueError(f"actions={self.actions} needs a history as long, so add history={self.actions}")
+        return self
+
+
 class SACOptions(OffPolicyOptions):
     algorithm = "sac"
     per_run = OffPolicyOptions.per_run | {"alpha"}
@@ -169,7 +194,7 @@ class PPOOptions(AgentOptions):
 
 
 ALGORITHMS: dict[str, type[AgentOptions]] = {
-    options.algorithm: options for options in (TD3Options, SACOptions, PPOOptions, LSTMTD3Options)
+    options.algorithm: options for options in (TD3Options, SACOptions, PPOOptions, LSTMTD3Options, RobustOptions)
 }
 _ALIASES: dict[str, tuple[str, dict[str, Any]]] = {"mtd3": ("td3", {"n": 5}), "msac": ("sac", {"n": 5})}
 

@@ -23,8 +23,8 @@ class PPO(Agent[PPOOptions]):
         super().__init__(options, generators, setup)
         # Always float32: rounding in the policy's mean would pass for a change of the probability ratio.
         architecture = Architecture(self.body(self.shared, self.sizes), torch.float32, setup.device)
-        self.actor = Networks(generators, self.window_masks, self.action_masks, architecture, free=_INITIAL_LOG_STD)
-        self.critic = Networks(generators, self.window_masks, [np.ones(1, bool)] * self.runs, architecture)
+        self.actor = Networks(generators, self.input_masks(), self.action_masks, architecture, free=_INITIAL_LOG_STD)
+        self.critic = Networks(generators, self.input_masks(), [np.ones(1, bool)] * self.runs, architecture)
         self.networks = {"actor": self.actor, "critic": self.critic}
         self.optimisers = {
             "actor": Adam(self.actor, [own.lr for own in options]),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from nstep_pomdp.analysis.n_step import EffectOfN, effect_of_n
 from nstep_pomdp.analysis.outcomes import Outcomes
 from nstep_pomdp.analysis.rankings import Ranking, rankings
+from nstep_pomdp.analysis.signals import Signal, signals
 from nstep_pomdp.analysis.verdicts import Judgement, judgements
 from nstep_pomdp.study.store import RunResult
 
@@ -21,6 +22,7 @@ class Comparison:
     judgements: list[Judgement]
     rankings: list[Ranking]
     effect_of_n: EffectOfN
+    signals: list[Signal]
 
 
 def comparisons(
@@ -36,5 +38,5 @@ def comparisons(
         if len(compared) < _MOST_BUDGETS and (outcomes := Outcomes(results, steps)).compares_agents:
             outcomes.floors |= floors(list(outcomes.floors))
             analyses = list(judgements(outcomes, margin)), list(rankings(outcomes)), effect_of_n(outcomes)
-            compared.append(Comparison(steps, outcomes.floors, *analyses))
+            compared.append(Comparison(steps, outcomes.floors, *analyses, list(signals(outcomes, margin))))
     return compared

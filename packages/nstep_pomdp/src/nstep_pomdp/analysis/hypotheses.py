@@ -75,6 +75,11 @@ def _n_step_targets(agents: Agents) -> Iterator[Claim]:
         yield Claim(f"n-step {algorithm.upper()} beats one-step", pairs)
 
 
+def multi_step_claims(agents: Agents) -> list[Claim]:
+    """That an agent which looks further ahead beats one-step TD3 or SAC."""
+    return [claim for claim in (*_n_step_targets(agents), *_against_ppo(agents)) if claim.on_pomdps]
+
+
 def _one_step_ppo(agents: Agents) -> Iterator[Claim]:
     pairs = _pairs(agents, "ppo", ("n",), lambda own: own.n is None, lambda own: own.n == 1)
     yield Claim("PPO beats one-step PPO", pairs)

@@ -42,21 +42,24 @@ class Judgement:
 
 
 def judgements(outcomes: Outcomes, margin: float) -> Iterator[Judgement]:
+    tasks = {kind: [task for task in outcomes.returns if hides_state(task[1]) == kind] for kind in (False, True)}
     for hypothesis in HYPOTHESES:
-        claims = {claim.text: _finding(claim, outcomes, margin) for claim in hypothesis.claims(outcomes.options)}
-        findings = [finding for finding in claims.values() if finding]
-        untested = [text for text, finding in claims.items() if not finding]
-        if {finding.on_pomdps for finding in findings} >= ({True, False} if hypothesis.needs_mdps else {True}):
-            verdict = min((finding.verdict for finding in findings), key=_PRECEDENCE.index)
+        claims = {
+            claim.text: finding(claim, tasks[claim.on_pomdps], outcomes, margin)
+            for claim in hypothesis.claims(outcomes.options)
+        }
+        findings = [found for found in claims.values() if found]
+        untested = [text for text, found in claims.items() if not found]
+        if {found.on_pomdps for found in findings} >= ({True, False} if hypothesis.needs_mdps else {True}):
+            verdict = min((found.verdict for found in findings), key=_PRECEDENCE.index)
             yield Judgement(hypothesis.name, hypothesis.statement, verdict, hypothesis.in_paper, findings, untested)
 
 
-def _finding(claim: Claim, outcomes: Outcomes, margin: float) -> Finding | None:
+def finding(claim: Claim, tasks: Sequence[Task], outcomes: Outcomes, margin: float) -> Finding | None:
     pairs_by_task = {
         task: pairs
-        for task, returns in outcomes.returns.items()
-        if hides_state(task[1]) == claim.on_pomdps
-        and (pairs := [pair for pair in claim.pairs if pair[0] in returns and pair[1] in returns])
+        for task in tasks
+        if (pairs := [pair for pair in claim.pairs if outcomes.returns[task].keys() >= set(pair)])
     }
     if not pairs_by_task:
         return None

@@ -19,7 +19,6 @@ from nstep_pomdp.study.store import SWEEP_FORMAT, RunStore
 from nstep_pomdp.tasks.factory import make_task, task_sizes, velocity_indices, with_variant
 from nstep_pomdp.tasks.variants import RemoveVelocity, variant_name
 
-_WEIGHTS = "actor.weights"
 _MOST_RUNS_LISTED = 6
 
 
@@ -28,7 +27,7 @@ class Policy:
 
     def __init__(self, sweep_folder: Path, key: str) -> None:
         store = RunStore(sweep_folder, key)
-        checkpoint = store.checkpoint(only=[_WEIGHTS])
+        checkpoint = store.checkpoint(only="actor.")
         if checkpoint is None:
             raise UserError(f"The run {store.folder} has no checkpoint, so there is no policy yet.")
         self.folder = store.folder
@@ -40,8 +39,7 @@ class Policy:
         options = parse_agent(result.agent)
         self.history = options.history
         self.agent = LEARNERS[options.algorithm]([options], [np.random.default_rng(0)], Setup([self.sizes], 1))
-        self.agent.actor.master[0] = self.agent.actor.widen(0, checkpoint.arrays[_WEIGHTS][0])
-        self.agent.actor.refresh()
+        self.agent.restore_policy(0, checkpoint.arrays)
 
     def __call__(self, window: NDArray[Any]) -> NDArray[Any]:
         """The action in [-1, 1] for an observation, with `history` observation-action pairs before it."""

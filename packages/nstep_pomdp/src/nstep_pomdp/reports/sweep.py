@@ -20,6 +20,7 @@ from nstep_pomdp.reports.tables import (
     n_table,
     ranking_table,
     returns_table,
+    signals_table,
     verdicts_table,
 )
 from nstep_pomdp.settings import ReportSettings
@@ -89,6 +90,7 @@ def write_sweep(
     for comparison in comparisons:
         _rankings(report, comparison)
         _effect_of_n(report, comparison)
+        _signals(report, comparison)
     report.settings(fixed)
     report.write()
 
@@ -154,3 +156,15 @@ def _effect_of_n(report: Report, comparison: Comparison) -> None:
     for number, env in enumerate(dict.fromkeys(env for env, _ in effects), start=1):
         by_variant = {variant: families for (own, variant), families in effects.items() if own == env}
         draw_effect_of_n(report, f"n-{comparison.steps}-{number}", env, by_variant)
+
+
+def _signals(report: Report, comparison: Comparison) -> None:
+    if not comparison.signals:
+        return
+    report.heading(f"Does the task hide state? A second opinion, at {comparison.steps:,} steps")
+    report.paragraph(
+        "The paper takes it as a sign of hidden state if PPO or n-step targets beat one-step TD3 or SAC. Below are "
+        "those differences in score on each task, with 95% t intervals. The sign is weak: looking further ahead also "
+        "helps on many MDPs. `nstep-pomdp diagnose` tests the observations themselves."
+    )
+    report.table(signals_table(comparison))

@@ -90,6 +90,15 @@ def claims_table(comparison: Comparison) -> Rows:
     ]
 
 
+def signals_table(comparison: Comparison) -> Rows:
+    claims = dict.fromkeys(claim for signal in comparison.signals for claim in signal.effects)
+    return [
+        {"Task": signal.env, "Variant": signal.variant, "Reading": signal.reading}
+        | {claim: with_interval(signal.effects[claim], 2) if claim in signal.effects else "-" for claim in claims}
+        for signal in comparison.signals
+    ]
+
+
 def ranking_table(ranking: Ranking) -> Rows:
     return [
         {

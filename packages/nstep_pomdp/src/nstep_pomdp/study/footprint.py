@@ -7,7 +7,8 @@ import numpy as np
 
 from nstep_pomdp.agents.catalogue import LEARNERS
 from nstep_pomdp.agents.networks import Architecture
-from nstep_pomdp.agents.options import AgentOptions, OffPolicyOptions, PPOOptions
+from nstep_pomdp.agents.options import AgentOptions, OffPolicyOptions, PPOOptions, RobustOptions
+from nstep_pomdp.agents.summary import Summary
 from nstep_pomdp.layout import Sizes
 
 _FLOAT = 4
@@ -38,6 +39,9 @@ def footprint(options: AgentOptions, sizes: Sizes, steps: int, eval_episodes: in
     stored = min(options.remembered, steps) * sizes.row + stored_copies * weights
     # Gradients and working copies; activations and their gradients; a round's samples and their indices.
     working = stored_copies * weights + 4 * batch * units + gathered * (4 * windows * window + 16 * n)
+    if isinstance(options, RobustOptions):  # It also keeps each step's summaries, which are no part of a checkpoint.
+        summarised = Sizes(len(Summary(sizes, options).mask(sizes)), sizes.action)
+        working += 3 * min(options.remembered, steps) * summarised.row // 2
     # Growing, the buffer briefly takes half as much again.
     memory = _FLOAT * (3 * stored // 2 + working) + (1 + eval_episodes) * _SIMULATOR_BYTES
     return Footprint(memory, _FLOAT * stored)

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -86,13 +86,13 @@ class RunStore:
         checkpoint = self.checkpoint(only=())
         return checkpoint.result.steps if checkpoint else 0
 
-    def checkpoint(self, only: Sequence[str] | None = None) -> Checkpoint | None:
-        """With all its arrays, or `only` those named."""
+    def checkpoint(self, only: str | tuple[str, ...] = "") -> Checkpoint | None:
+        """With all its arrays, or `only` those whose names begin so."""
         if not self._checkpoint.exists():
             return None
         with stored_file(self._checkpoint), safe_open(self._checkpoint, "numpy") as file:
             header = json.loads(file.metadata()["run"])
-            arrays = {name: file.get_tensor(name) for name in (file.keys() if only is None else only)}
+            arrays = {name: file.get_tensor(name) for name in file.keys() if name.startswith(only)}  # noqa: SIM118
             return Checkpoint(RunResult(**header["result"]), arrays, header["generator"], header["episodes_done"])
 
     def require_sizes(self, sizes: Sizes) -> None:

@@ -1,0 +1,1 @@
+"""Whether trajectories show hidden state."""
