@@ -79,6 +79,17 @@ def test_too_little_data_is_inconclusive(size):
     assert found.summary.startswith("Too little data")
 
 
+def test_rounding_is_no_hidden_state():
+    """A place that creeps on at an observed speed, logged with two decimals."""
+    generator = np.random.default_rng(0)
+    actions = generator.uniform(-1, 1, (100, 51))
+    states = np.stack([generator.normal(size=(100, 1)) + 0.01 * actions.cumsum(1), actions], -1).round(2)
+    parts = (part.reshape(5000, -1) for part in (states[:, :-1], actions[:, 1:], states[:, 1:]))
+    found = verdict_on(Transitions(np.repeat(np.arange(100), 50), *parts, ["place", "speed"]))
+    assert found.effects[0].low > 0.2
+    assert found.verdict == "markov"
+
+
 def test_readings_that_never_change_have_no_effect():
     data = simulate()
     found = verdict_on(replace(data, observations=data.observations * [1, 0], outcomes=data.outcomes * [1, 0, 0]))

@@ -65,13 +65,11 @@ def network_predictions(
     inputs, targets = inputs.to(dtype), targets / spread.where(spread > 0, 1)
 
     def errors(predictions: Tensor) -> Tensor:
-        parts = zip(predictions, (split.validation for split in splits), strict=True)
-        return torch.stack(
-            [
-                huber_loss(own[rows], targets[rows], reduction="none", delta=_HUBER_DELTA).mean(0, keepdim=True)
-                for own, rows in parts
-            ]
+        losses = (
+            huber_loss(own[split.validation], targets[split.validation], reduction="none", delta=_HUBER_DELTA)
+            for own, split in zip(predictions, splits, strict=True)
         )
+        return torch.stack([own.mean(0, keepdim=True) for own in losses])
 
     best = torch.zeros(members, *targets.shape)
     least, idle = errors(best), 0
@@ -79,9 +77,8 @@ def network_predictions(
         draws = [generator.choice(split.training.numpy(), (_UPDATES_BETWEEN_LOOKS, _BATCH)) for split in splits]
         for rows in torch.from_numpy(np.stack(draws, 1)):
             outputs, trace = networks.forward(torch.embedding(inputs, rows))
-            networks.backward(
-                trace, outputs.sub_(torch.embedding(targets, rows)).clamp_(-_HUBER_DELTA, _HUBER_DELTA).div_(_BATCH)
-            )
+            misses = outputs.sub_(torch.embedding(targets, rows))
+            networks.backward(trace, misses.clamp_(-_HUBER_DELTA, _HUBER_DELTA).div_(_BATCH))
             optimiser.step()
             averaged.master.lerp_(networks.master, 1 / _AVERAGED_UPDATES)
         averaged.refresh()

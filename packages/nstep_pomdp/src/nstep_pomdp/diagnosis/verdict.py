@@ -19,6 +19,7 @@ FEWEST_STEPS = 1000
 _STEPS_FOR_MARKOV, _STEPS_FOR_MARKOV_PER_INPUT = 3000, 200
 _SHARE_ALLOWED, _VARIANCE_ALLOWED = 0.02, 0.001
 _MARGIN = 0.05
+_FEWEST_LEVELS = 20  # A reading with fewer values is taken to be discrete, not rounded.
 _ENOUGH = 0.9  # Of the whole gain.
 
 
@@ -92,12 +93,23 @@ def _gains(errors: Errors, left: Matrix) -> Matrix:
     return np.maximum(-1, (memoryless - left) / np.where(memoryless > 0, memoryless, 1))
 
 
+def _rounding(data: Transitions) -> Matrix:
+    """Each outcome's variance from rounding, as a share of its change's. History averages it away in any log."""
+    shares = np.zeros(len(data.names))
+    for column, (before, after) in enumerate(zip(data.observations.T, data.outcomes.T, strict=False)):
+        gaps, variance = np.diff(np.unique(before)), np.var(after - before)
+        if len(gaps) >= _FEWEST_LEVELS and variance:
+            shares[column] = gaps.min() ** 2 / 12 / variance
+    return shares
+
+
 def _effects(errors: Errors, data: Transitions) -> tuple[list[Effect], Matrix]:
     """And for each outcome, the most by which its gain may exceed its allowance."""
     gains, memoryless = _gains(errors, errors.by_window), errors.by_window[0]
     groups, outcomes = memoryless.shape
+    unresolved = (_VARIANCE_ALLOWED + _rounding(data)) * errors.steps
     # Misfit that lasts from step to step is what history cancels best.
-    misfit = (1 + 2 * errors.persistence.clip(0)) * errors.disagreement + _VARIANCE_ALLOWED * errors.steps
+    misfit = (1 + 2 * errors.persistence.clip(0)) * errors.disagreement + unresolved
     allowances = np.minimum(1, _SHARE_ALLOWED + misfit / np.maximum(memoryless, misfit))
     reach = stats.t.ppf(1 - 0.025 / outcomes, groups - 1) / math.sqrt(groups)
 
