@@ -12,14 +12,14 @@ from collections.abc import Callable
 import gymnasium as gym
 import joblib
 import stable_baselines3 as sb3
-from peer import ENV, train_peer
+from peer import ENV, PEERS, train_peer
 from stable_baselines3.common.evaluation import evaluate_policy
 
 from hidden_state_tools.commands import print_table
 from nstep_pomdp import SweepSettings, sweep
 
 WORKERS = 2
-STEPS = {"td3": 10_000, "sac": 10_000, "ppo": 40_000}
+STEPS = {"td3": 10_000, "sac": 10_000, "ppo": 40_000, "robust": 10_000}
 RANDOM_STEPS = 1000
 
 
@@ -32,11 +32,11 @@ def peer(algorithm: str, seeds: int) -> None:
     joblib.Parallel(min(WORKERS, seeds))(joblib.delayed(peer_run)(algorithm, seed) for seed in range(seeds))
 
 
-def ours(algorithm: str, seeds: int, precision: str) -> None:
+def ours(algorithm: str, seeds: int, precision: str, env: str = ENV) -> None:
     agent = algorithm if algorithm == "ppo" else f"{algorithm}:random_steps={RANDOM_STEPS}"
     steps = STEPS[algorithm]
     settings = SweepSettings(
-        env=ENV,
+        env=env,
         agent=agent,
         seeds=seeds,
         steps=steps,
@@ -60,11 +60,16 @@ def rate(job: Callable[..., None], algorithm: str, seeds: int, *more: str) -> fl
     return seeds * STEPS[algorithm] / (time.perf_counter() - started)
 
 
+def robust_beside_td3(env: str) -> dict[str, str]:
+    td3, robust = (1000 / rate(ours, agent, 4, "auto", env) * WORKERS for agent in ("td3", "robust"))
+    return {"Task": env, "TD3, ms a step": f"{td3:.2f}", "robust": f"{robust:.2f}", "Ratio": f"{robust / td3:.2f}"}
+
+
 def main() -> None:
     warm_up()
     joblib.Parallel(WORKERS)(joblib.delayed(warm_up)() for _ in range(WORKERS))
     rows = []
-    for algorithm in STEPS:
+    for algorithm in PEERS:
         for seeds in (4, 1):
             theirs = rate(peer, algorithm, seeds)
             for precision in ("float32",) if algorithm == "ppo" else ("auto", "float32"):
@@ -81,6 +86,7 @@ def main() -> None:
                     }
                 )
     print_table(rows)
+    print_table([robust_beside_td3(env) for env in (ENV, "Ant-v5")])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Each agent's options, and the `name:option=value,...` form in which users give them.
 
-Defaults are Spinning Up's, as in the paper.
+The paper's agents have Spinning Up's defaults.
 """
 
 import math
