@@ -94,7 +94,7 @@ def test_rv_shows_a_policy_that_knows_velocities_zeros_in_their_place(folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["eval"], "7 runs in"),
+        (["eval"], "8 runs in"),
         (["eval", "--pick", "Hoper-v5"], "Did you mean 'Hopper-v5'"),
         (["eval", "--pick", "Reach-v0", "--pick", "rv"], "No run in"),
         (["eval", "--pick", "rv", "--variant", "flicker"], "Unknown variant"),
