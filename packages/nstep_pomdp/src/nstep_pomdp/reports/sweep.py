@@ -165,6 +165,6 @@ def _signals(report: Report, comparison: Comparison) -> None:
     report.paragraph(
         "The paper takes it as a sign of hidden state if PPO or n-step targets beat one-step TD3 or SAC. Below are "
         "those differences in score on each task, with 95% t intervals. The sign is weak: looking further ahead also "
-        "helps on many MDPs. `nstep-pomdp diagnose` tests the observations themselves."
+        "helps on many MDPs. The diagnose command tests the observations themselves."
     )
     report.table(signals_table(comparison))
