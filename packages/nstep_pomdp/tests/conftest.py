@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from nstep_pomdp import SweepSettings, make_task
+from nstep_pomdp.agents.tuning import tuned_torch
 from nstep_pomdp.study.grid import expand_grid
 from nstep_pomdp.study.stack import Hardware, Stack
-from nstep_pomdp.study.worker import tuned_torch
 from nstep_pomdp.tasks.factory import task_sizes
 
 

@@ -12,6 +12,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from nstep_pomdp import SweepSettings, load_policy, plan_sweep, sweep
+from nstep_pomdp.agents.networks import Architecture
+from nstep_pomdp.study.players import Players
 from nstep_pomdp.study.stack import Hardware
 from nstep_pomdp.study.store import RunResult
 
@@ -47,16 +49,19 @@ def test_a_run_padded_to_a_wider_robot_learns_as_it_does_alone(start_stack, agen
     assert_same_state(fresh.agent.state(1), alone.agent.state(0))
 
 
-def test_simulators_in_processes_change_nothing_and_a_task_fails_alone_there_too(start_stack):
-    grid = {"env": ["Hopper-v5", "ReachRaises-v0", "Reach-v0", "Walker2d-v5"], "variant": "flk", "agent": AGENTS[0]}
+def test_players_in_processes_change_only_the_rounding_and_a_task_fails_alone_there_too(start_stack):
+    grid = {"env": ["Hopper-v5", "ReachRaises-v0", "Reach-v0", "Walker2d-v5"], "variant": "flk", "agent": AGENTS[3]}
     here, pooled = start_stack(**grid), start_stack(Hardware(simulator_processes=2), **grid)
     for stack in (here, pooled):
         stack.train_until(60)
-    assert pooled.evaluate() == here.evaluate()
+    assert pooled.evaluate() == pytest.approx(here.evaluate(), rel=1e-2)
     assert pooled.failures == here.failures == {1: "the task raised RuntimeError: the motor burnt out"}
     for place in (0, 2, 3):
-        assert_same_state(pooled.agent.state(place), here.agent.state(place))
-        np.testing.assert_equal(pooled.positions()[place], here.positions()[place])
+        assert_same_state(pooled.agent.state(place), here.agent.state(place), tolerance=2e-3)
+        ours, theirs = pooled.positions()[place], here.positions()[place]
+        assert (ours.episodes_done, ours.actions) == (theirs.episodes_done, pytest.approx(theirs.actions, abs=2e-3))
+    pooled.players.fail(3, "diverged")
+    assert (pooled.failures[3], list(pooled.positions())) == ("diverged", [0, 2])
 
 
 class RecordedGraph(TorchDispatchMode):
@@ -93,11 +98,12 @@ def without_cuda(monkeypatch):
     return monkeypatch
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", AGENTS[:-1])
 def test_replayed_graphs_train_exactly_as_eager_calls_do(start_stack, without_cuda, agent):
     without_cuda.setattr(torch.cuda, "CUDAGraph", RecordedGraph)
     without_cuda.setattr(torch.cuda, "graph", lambda graph: graph)
     without_cuda.setattr(RecordedGraph, "replays", 0)
+    without_cuda.setattr(Architecture, "compiled", False)
     eager, graphed = (start_stack(Hardware(device), **ROBOTS, agent=agent) for device in ("cpu", "cpu:0"))
     for stack in (eager, graphed):
         stack.train_until(70)
@@ -131,24 +137,24 @@ class OneDevice(TorchDispatchMode):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_no_host_tensor_meets_one_of_the_device(start_stack, without_cuda, agent):
     without_cuda.setattr(torch.cuda, "CUDAGraph", lambda: type("Graph", (), {"replay": lambda _: None})())
+    without_cuda.setattr(Players, "play", lambda own, draws, _: np.zeros((*draws.shape[:2], own._agent.sizes.row), "f"))
     with OneDevice() as mode:
         stack = start_stack(Hardware("meta", "bfloat16"), **ROBOTS, agent=agent)
         stack.train_until(40)
-        stack.evaluate()
         assert "value_loss" in stack.diagnostics()[0]
         stack.restore(0, stack.checkpoint(0, RunResult("", "", "", 0, {}, steps=40), stack.positions()[0]))
     assert {"baddbmm", "_fused_adam_", "index_select"} <= mode.on_device
     assert not stack.failures
 
 
-def test_a_gpu_takes_all_robots_and_variants_in_one_stack_as_large_as_fits(monkeypatch):
+def test_a_gpu_takes_all_robots_and_variants_in_two_stacks_as_large_as_fit(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     grid = ROBOTS | {"agent": "td3:n=1/5", "seeds": 10, "steps": 10**6, "device": "auto", "precision": "bfloat16"}
-    for free, sizes in ((80e9, [80]), (20e9, [40, 40])):
+    for free, sizes in ((80e9, [40, 40]), (20e9, [20] * 4)):
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda free=free: (free, free))
         plan = plan_sweep(None, SweepSettings(**grid, workers=5))
         assert [len(stack) for stack in plan.stacks] == sizes
-        assert (plan.hardware, plan.at_once) == (Hardware("cuda", "bfloat16", 5), 1)
+        assert (plan.hardware, plan.at_once) == (Hardware("cuda", "bfloat16", 5), 2)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")

@@ -75,7 +75,7 @@ def test_dict_observations_work_with_n_step_targets_and_the_windows_acted_on_are
     stack = start_stack(env=["Reach-v0", "Hopper-v5"], agent=f"td3:{IDLE},n=3,history=2")
     seen = []
     for step in range(1, 31):
-        seen.append(stack._board["window"][:, 0].copy())
+        seen.append(stack.players.board["window"][:, 0].copy())
         stack.train_until(step)
     batch = stack.agent.samples(torch.arange(30).expand(2, -1))
     np.testing.assert_array_equal(batch.window.transpose(0, 1), seen)

@@ -62,7 +62,7 @@ def test_samples_cross_no_episode_write_position_or_run(seed, capacity, steps, h
             ended, tag = generator.random() < 0.2, 1000 * run + step + 1
             age = log[-1][6] + 1 if log and not log[-1][5] else 0
             log.append((tag, tag / 4096, generator.normal(), tag + 0.5, ended and generator.random() < 0.5, ended, age))
-        buffer.append(torch.tensor([[float(log[-1][field]) for field in (0, 1, 3, 2, 4, 5, 6)] for log in logs]))
+        buffer.append(torch.tensor([[[float(log[-1][field]) for field in (0, 1, 3, 2, 4, 5, 6)]] for log in logs]))
 
     def window(log, end, age, observation):
         pairs = [log[end - back][:2] if back <= age else (0, 0) for back in range(history, 0, -1)]
@@ -91,6 +91,6 @@ def test_samples_cross_no_episode_write_position_or_run(seed, capacity, steps, h
 def test_the_buffer_grows_with_the_steps_taken_and_keeps_them():
     buffer = Buffer(2, 10**8, Sizes(1, 1), history=0)
     for step in range(5000):
-        buffer.append(torch.full((2, 7), float(step)))
+        buffer.append(torch.full((2, 1, 7), float(step)))
         assert len(buffer._slots) <= max(2048, 2 * step + 2)
     assert buffer.field("reward", torch.arange(5000).expand(2, -1)).tolist() == [list(range(5000))] * 2

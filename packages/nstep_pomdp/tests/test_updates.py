@@ -143,7 +143,7 @@ def fill(agent, steps, ends=()):
     for step in range(steps):
         rows = torch.randn(1, agent.sizes.row).repeat(agent.runs, 1)
         rows[:, -3:] = torch.tensor([0, step in ends, 0])
-        agent.buffer.append(rows)
+        agent.buffer.append(rows[:, None])
 
 
 def test_td3_delays_the_actor_and_the_targets():

@@ -33,7 +33,7 @@ def own_epoch(clips: Sequence[Poses], targets: torch.Tensor, mixed_precision: bo
         loader,
         EPOCHS,
         "FS-GER",
-        mixed_precision,
+        mixed_precision=mixed_precision,
     )
     return (time.perf_counter() - started) / EPOCHS
 

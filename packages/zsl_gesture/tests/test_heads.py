@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 
-from zsl_gesture import TrainSettings
+from zsl_gesture import TrainSettings, predict, train
 from zsl_gesture.models.decision import Stakes
 from zsl_gesture.models.interface import Lesson
 from zsl_gesture.models.paper import training
@@ -32,9 +32,29 @@ def planted(tmp_path, **settings):
     return (9 + evidence[~seen, 9:].argmax(axis=1) == truth[~seen]).mean()
 
 
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("method", HEADS)
-def test_every_head_carries_a_planted_relation_over_to_unseen_words(method, tmp_path):
-    assert planted(tmp_path, method=method, aae_epochs=25) > 0.9
+def test_every_head_carries_a_planted_relation_over_to_unseen_words(method, device, tmp_path):
+    assert planted(tmp_path, method=method, aae_epochs=25, device=device) > 0.9
+
+
+@needs_gpu
+@pytest.mark.parametrize("devices", [("cpu", "cuda"), ("cuda", "cpu"), ("cuda", "cuda")])
+def test_a_heads_checkpoint_goes_on_on_any_device(devices, tmp_path):
+    for epochs, device in zip((3, 25), devices, strict=True):
+        accuracy = planted(tmp_path, method="sc-aae", aae_epochs=epochs, device=device)
+        assert torch.load(tmp_path / "head.ckpt")["epoch"] == epochs - 1
+    assert accuracy > 0.9
+
+
+@needs_gpu
+def test_a_model_from_the_gpu_predicts_on_the_processor(small, tmp_path):
+    settings = TrainSettings(method="sc-aae", epochs=3, aae_epochs=3, choose_epoch=True, device="cuda")
+    assert 0 < train(small, tmp_path, settings).zsl_accuracy <= 1
+    assert len(predict(tmp_path, small)) == 100
 
 
 def test_the_epoch_is_chosen_without_the_held_out_classes_labels(tmp_path, monkeypatch):

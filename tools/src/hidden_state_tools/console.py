@@ -1,6 +1,7 @@
 """Logs and progress, both on stderr: stdout is for results."""
 
 import logging
+import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,7 +40,8 @@ def show_logs() -> None:
 @contextmanager
 def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the amount done: a bar on a terminal, an occasional log line elsewhere."""
-    if _stderr.is_terminal:
+    # Bars of several processes would overwrite each other.
+    if _stderr.is_terminal and multiprocessing.current_process().name == "MainProcess":
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         with Progress(*columns, TimeRemainingColumn(elapsed_when_finished=True), console=_stderr) as bar:
             task = bar.add_task(description, total=total, completed=done)

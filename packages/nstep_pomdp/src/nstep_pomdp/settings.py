@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hidden_state_tools.hardware import Precision
+from hidden_state_tools.hardware import Device, Precision
 from hidden_state_tools.settings import Names, Seed, Settings
 
 _ENV = "Gymnasium id with continuous actions, such as Ant-v5 or my_module:MyRobot-v0."
@@ -28,7 +28,7 @@ class CommonSettings(Settings):
         default="auto", description="Hidden layers of TD3 and SAC. auto is bfloat16 where the processor has it."
     )
     velocity: Indices = Field(default=(), description=_VELOCITY)
-    device: Literal["auto", "cpu", "cuda"] = Field(default="cpu", description="auto is cuda where there is a GPU.")
+    device: Device = Field(default="cpu", description="auto is cuda where there is a GPU.")
     memory: float | None = Field(
         default=None, gt=0, description="GB that the stacks may fill together. By default, most of what is free."
     )

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from hidden_state_tools.errors import UserError, unknown_name
-from hidden_state_tools.hardware import Precision
+from hidden_state_tools.hardware import Device, Precision
 from hidden_state_tools.settings import Names, Seed, Settings
 
 Method = Literal["prototypes", "linear", "sc-aae", "cada-vae", "f-clswgan", "cvae-zsl"]
@@ -18,7 +18,7 @@ NETWORKS = ("st-gcn", "step", "fs-ger")
 CONTROLS = ("linear", "shuffled")
 BENCHMARK_METHODS = (DEFAULT_METHOD, *CONTROLS, "supervised", *PAPER_METHODS, *NETWORKS)
 SWEPT = ("gamma", "delta", "latent")
-NETWORK_SETTINGS = {"epochs", "batch", "aae_epochs", "aae_batch", "choose_epoch", "precision", *SWEPT}
+NETWORK_SETTINGS = {"epochs", "batch", "aae_epochs", "aae_batch", "choose_epoch", "precision", "device", *SWEPT}
 MOST_WORDS = 300
 _PAPER = {"split": "clip", "semantics": "word2vec", "decision": "nearest", "aae_epochs": 200, "aae_batch": 6}
 
@@ -92,7 +92,8 @@ class StudySettings(DataSettings):
     choose_epoch: bool = Field(
         default=False, description="Choose their epoch, up to --aae-epochs, on held-out seen classes."
     )
-    precision: Precision = Field(default="auto", description="auto is mixed bfloat16 where the processor has it.")
+    precision: Precision = Field(default="auto", description="auto is mixed bfloat16 where the device has it.")
+    device: Device = Field(default="cpu", description="Where the networks train. auto is cuda where there is a GPU.")
     seed: Seed = Field(default=0, description="Seed of the splits and of training.")
 
 
@@ -136,6 +137,9 @@ class BenchmarkSettings(StudySettings):
     presets = {"paper": _PAPER | {"features": "fs-ger"}}  # noqa: RUF012
 
     splits: int = Field(default=5, ge=1, le=1000, description="Class splits. The first has --seed, the next one more.")
+    jobs: int | None = Field(
+        default=None, ge=1, le=1024, description="Splits at the same time. By default one, and with cuda up to eight."
+    )
     method: WordList = Field(
         default=BENCHMARK_METHODS, description="Methods to compare. The controls, linear and shuffled, always run."
     )

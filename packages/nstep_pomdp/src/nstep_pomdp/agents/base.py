@@ -1,7 +1,7 @@
 """What the training loop needs of an agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -13,7 +13,6 @@ from torch import Tensor
 
 from nstep_pomdp.agents.adam import Adam
 from nstep_pomdp.agents.buffer import Buffer
-from nstep_pomdp.agents.graphs import captured
 from nstep_pomdp.agents.layers import Body
 from nstep_pomdp.agents.networks import Networks
 from nstep_pomdp.agents.options import AgentOptions
@@ -30,6 +29,12 @@ class Setup:
     steps: int
     dtype: torch.dtype = torch.float32
     device: str = "cpu"
+    plain: bool = False  # See `Architecture`.
+    least: Sizes | None = None  # For some runs of a wider stack, that stack's sizes.
+
+    @property
+    def widest(self) -> Sizes:
+        return widest([*self.sizes, self.least or self.sizes[0]])
 
 
 class Agent(ABC, Generic[Options]):
@@ -38,6 +43,8 @@ class Agent(ABC, Generic[Options]):
     actor: Networks
     networks: dict[str, Networks]
     optimisers: dict[str, Adam]
+    round_steps: int  # The policy changes only after a multiple of so many steps.
+    random_steps = 0  # The first steps, whose actions are uniform.
 
     def __init__(self, options: Sequence[Options], generators: Sequence[Generator], setup: Setup) -> None:
         self.options = options
@@ -45,12 +52,11 @@ class Agent(ABC, Generic[Options]):
         self.generators = generators
         self.runs = len(options)
         self.device = setup.device
-        self.own_sizes, self.sizes = setup.sizes, widest(setup.sizes)
+        self.own_sizes, self.sizes = setup.sizes, setup.widest
         self.action_masks = [own.action_mask(self.sizes) for own in setup.sizes]
         self.used_actions = self.tensor(np.array(self.action_masks, np.float32)[:, None])
         capacity = min(self.shared.remembered, setup.steps)
         self.buffer = Buffer(self.runs, capacity, self.sizes, self.shared.history, setup.device)
-        self._noisy_action = captured(self.noisy_action, setup.device)
 
     @staticmethod
     @abstractmethod
@@ -67,15 +73,29 @@ class Agent(ABC, Generic[Options]):
 
     @abstractmethod
     def learn(self) -> dict[str, Tensor]:
-        """Called after every step. If an update is due, make it and return its figures, each with one for each run."""
+        """After the steps of `exploration`: make an update if one is due, and return each run's figures of it."""
 
     def input_masks(self) -> list[Mask]:
         """Which of the actor's inputs each run uses."""
         return [own.window_mask(self.sizes, self.shared.history) for own in self.own_sizes]
 
-    def explore(self, windows: Tensor) -> Tensor:
-        """Actions to train on, for a batch of one. The task receives them clipped to [-1, 1]."""
-        return self._noisy_action(windows, torch.from_numpy(self.normal(1)))
+    def exploration(self, until: int) -> tuple[NDArray[np.float32], bool]:
+        """Draws of shape (runs, steps, action) for the next steps of one policy, and whether they are the actions.
+
+        If not, they are the noise for `noisy_action`.
+        """
+        steps = self.buffer.steps
+        until = min(until, (steps // self.round_steps + 1) * self.round_steps)
+        if steps >= self.random_steps:
+            return self.normal(until - steps), False
+        return self._draws(min(until, self.random_steps) - steps, lambda own, shape: own.uniform(-1, 1, shape)), True
+
+    def policy(self) -> list[Tensor]:
+        """All that `act` reads, each with a row for each run. Call `refresh_policy` after changing them."""
+        return [self.actor.master]
+
+    def refresh_policy(self) -> None:
+        self.actor.refresh()
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.device)
@@ -86,9 +106,12 @@ class Agent(ABC, Generic[Options]):
 
     def normal(self, rows: int) -> NDArray[np.float32]:
         """Standard normal noise of shape (runs, rows, action), each run's from its own generator."""
+        return self._draws(rows, lambda own, shape: own.standard_normal(shape, np.float32))
+
+    def _draws(self, rows: int, draw: Callable[[Generator, tuple[int, int]], Any]) -> NDArray[np.float32]:
         noise = np.zeros((self.runs, rows, self.sizes.action), np.float32)
         for run, (generator, own) in enumerate(zip(self.generators, self.own_sizes, strict=True)):
-            noise[run, :, : own.action] = generator.standard_normal((rows, own.action), np.float32)
+            noise[run, :, : own.action] = draw(generator, (rows, own.action))
         return noise
 
     def state(self, run: int) -> dict[str, NDArray[Any]]:
@@ -105,7 +128,7 @@ class Agent(ABC, Generic[Options]):
     def restore_policy(self, run: int, state: Mapping[str, NDArray[Any]]) -> None:
         """Enough to act. It reads only the part of `state` whose names begin with `actor.`."""
         self.actor.master[run] = self.actor.widen(run, state["actor.weights"][0])
-        self.actor.refresh()
+        self.refresh_policy()
 
     def restore(self, run: int, state: Mapping[str, NDArray[Any]], steps: int) -> None:
         self.restore_policy(run, state)

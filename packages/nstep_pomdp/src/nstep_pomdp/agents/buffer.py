@@ -47,22 +47,21 @@ class Buffer:
         return max(0, self.steps - self._capacity + self._history)
 
     def append(self, rows: Tensor) -> None:
-        """Store the next step of every run, as (runs, row)."""
-        self._reserve(self.steps + 1)
-        self._slots[self.steps % self._capacity] = rows
-        self.steps += 1
+        """Store the next steps of every run, as (runs, steps, row)."""
+        self.steps += rows.shape[1]
+        self._reserve(self.steps)
+        kept = rows[:, -self._capacity :].to(self._slots.device).transpose(0, 1)
+        self._slots[torch.arange(self.steps - len(kept), self.steps, device=kept.device) % self._capacity] = kept
 
     def catch_up(self, source: "Buffer", translate: Callable[[Tensor], Tensor]) -> None:
         """Store the steps that `source` is ahead by, with `translate` of their windows as observations."""
-        self._reserve(source.steps)
-        for first in range(max(self.steps, source.oldest), source.steps, _FEWEST_SLOTS):
+        self.steps = max(self.steps, source.oldest)
+        for first in range(self.steps, source.steps, _FEWEST_SLOTS):
             new = torch.arange(first, min(first + _FEWEST_SLOTS, source.steps), device=self._runs.device)
             steps = new.expand(len(self._runs), -1)
             before, after = translate(source.window(steps)), translate(source.window(steps, after=True))
             rest = torch.stack([source.field(name, steps) for name in ("reward", "terminated", "ended", "age")], -1)
-            rows = torch.cat([before, source.field("action", steps), after, rest], -1)
-            self._slots[new % self._capacity] = rows.transpose(0, 1)
-        self.steps = source.steps
+            self.append(torch.cat([before, source.field("action", steps), after, rest], -1))
 
     def _reserve(self, steps: int) -> None:
         held = len(self._slots)

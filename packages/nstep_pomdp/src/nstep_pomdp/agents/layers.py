@@ -7,7 +7,7 @@ Activations have the shape (members, batch, size).
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import torch
@@ -35,26 +35,42 @@ class Shape(NamedTuple):
 
 
 class Layer:
-    """An affine map for each member. `weight` is (members, outputs, inputs), and `bias` (members, 1, outputs)."""
+    """An affine map for each member, on torch's products.
 
-    def __init__(self, weight: Tensor, bias: Tensor, weight_gradient: Tensor, bias_gradient: Tensor) -> None:
-        self.weight, self.bias = weight, bias
-        self._transposed = weight.mT
-        self._weight_gradient, self._bias_gradient = weight_gradient, bias_gradient
+    `parts` are float32: the weight (members, outputs, inputs), the bias (members, 1, outputs) and their gradients.
+    The products are in `dtype`, and read a working copy: call `refresh` after changing the weight or the bias.
+    """
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, inputs, self._transposed)
+    def __init__(self, parts: Sequence[Tensor], dtype: torch.dtype, output_dtype: torch.dtype) -> None:
+        self._parts, self._dtype, self._output_dtype = parts, dtype, output_dtype
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._working = [part.new_empty(part.shape, dtype=self._output_dtype) for part in self._parts[:2]]
+
+    def refresh(self) -> None:
+        torch._foreach_copy_(self._working, list(self._parts[:2]))
+
+    def __call__(self, inputs: Tensor, relu: bool = False) -> Tensor:
+        weight, bias = self._working
+        outputs = torch.baddbmm(bias, inputs.to(weight.dtype), weight.mT)
+        return _relu(outputs) if relu else outputs
 
     def store_gradient(self, inputs: Tensor, at_outputs: Tensor) -> None:
-        self._weight_gradient.copy_(torch.bmm(at_outputs.mT, inputs))
-        self._bias_gradient.copy_(at_outputs.sum(1, keepdim=True))
+        at_outputs = at_outputs.to(self._dtype)
+        self._parts[2].copy_(torch.bmm(at_outputs.mT, inputs.to(self._dtype)))
+        self._parts[3].copy_(at_outputs.sum(1, keepdim=True))
 
-    def input_gradient(self, at_outputs: Tensor) -> Tensor:
-        return torch.bmm(at_outputs, self.weight.to(at_outputs.dtype))
+    def input_gradient(self, at_outputs: Tensor, after_relu: Tensor | None = None) -> Tensor:
+        """If the inputs came from a ReLU and are given as `after_relu`, the gradient before it."""
+        gradient = torch.bmm(at_outputs.to(self._dtype), self._working[0].to(self._dtype))
+        return gradient if after_relu is None else through_relu(gradient, after_relu)
 
-    def leading(self, members: int) -> "Layer":
-        parts = self.weight, self.bias, self._weight_gradient, self._bias_gradient
-        return Layer(*(part[:members] for part in parts))
+    def leading(self, members: int) -> Self:
+        """A live view of the first `members`."""
+        view = type(self)([part[:members] for part in self._parts], self._dtype, self._output_dtype)
+        view._working = [part[:members] for part in self._working]
+        return view
 
 
 class Body(Protocol):
@@ -69,68 +85,71 @@ class Body(Protocol):
     def forward(self, layers: Sequence[Layer], inputs: Tensor) -> Sequence[Any]:
         """The trace."""
 
-    def backward(self, layers: Sequence[Layer], trace: Sequence[Any], at_features: Tensor) -> object:
-        """Store the layers' gradients. `at_features` may be overwritten."""
+    def down(self, above: Layer, at_above: Tensor, trace: Sequence[Any]) -> Tensor:
+        """From the gradient at the outputs of the layer `above`, to that before the trace's last activation."""
 
-    def input_gradient(self, layers: Sequence[Layer], trace: Sequence[Any], at_features: Tensor) -> Tensor:
-        """The gradient at the last inputs: at least those of the current step."""
+    def backward(self, layers: Sequence[Layer], trace: Sequence[Any], gradient: Tensor) -> object:
+        """Store the layers' gradients, given that of `down`."""
+
+    def input_gradient(self, layers: Sequence[Layer], trace: Sequence[Any], gradient: Tensor) -> Tensor:
+        """From the gradient of `down` to that at the last inputs: at least those of the current step."""
 
 
 @dataclass(frozen=True)
 class Perceptron:
+    """Each layer adds the same number of entries to the trace, and the last of them is its output."""
+
     hidden: tuple[int, ...]
-    activation: Literal["relu", "tanh"] = "relu"
 
     def shapes(self, inputs: Mask) -> list[Shape]:
         return [Shape.dense(*ends) for ends in pairwise([inputs, *(np.ones(size, bool) for size in self.hidden)])]
 
-    def forward(self, layers: Sequence[Layer], inputs: Tensor) -> list[Tensor]:
-        activate = _relu if self.activation == "relu" else tanh
-        trace = [inputs]
-        for layer in layers:
-            trace.append(activate(layer(trace[-1])))
-        return trace
+    def activated(self, layer: Layer, inputs: Tensor) -> list[Any]:
+        return [layer(inputs, relu=True)]
 
-    def backward(
-        self, layers: Sequence[Layer], trace: Sequence[Tensor], gradient: Tensor, store: bool = True
-    ) -> Tensor:
-        """Returns the gradient at the first layer's outputs, before their activation."""
-        for number in reversed(range(len(layers))):
-            (_through_relu if self.activation == "relu" else through_tanh)(gradient, trace[number + 1])
-            if store:
-                layers[number].store_gradient(trace[number], gradient)
-            if number:
-                gradient = layers[number].input_gradient(gradient)
-        return gradient
-
-    def input_gradient(self, layers: Sequence[Layer], trace: Sequence[Tensor], at_features: Tensor) -> Tensor:
-        return layers[0].input_gradient(self.backward(layers, trace, at_features, store=False))
-
-
-@dataclass(frozen=True)
-class NormalisedPerceptron(Perceptron):
-    """Each layer's outputs are standardised before their ReLU: LayerNorm without a learnt scale or shift."""
+    def down(self, above: Layer, at_above: Tensor, trace: Sequence[Any]) -> Tensor:
+        return above.input_gradient(at_above, trace[-1])
 
     def forward(self, layers: Sequence[Layer], inputs: Tensor) -> list[Any]:
-        """The trace holds each layer's inputs, then its outputs with their mean and inverse deviation."""
-        trace: list[Any] = [inputs]
+        trace = [inputs]
         for layer in layers:
-            outputs = layer(trace[-1])
-            standard, *moments = torch.native_layer_norm(outputs, outputs.shape[-1:], None, None, 1e-5)
-            trace += [(outputs, moments), _relu(standard)]
+            trace += self.activated(layer, trace[-1])
         return trace
 
     def backward(self, layers: Sequence[Layer], trace: Sequence[Any], gradient: Tensor, store: bool = True) -> Tensor:
+        """Returns the gradient at the first layer's outputs, before their activation."""
+        entries = (len(trace) - 1) // len(layers)
         for number in reversed(range(len(layers))):
-            inputs, (outputs, moments), activated = trace[2 * number : 2 * number + 3]
-            gradient = _layer_norm_backward(
-                _through_relu(gradient, activated), outputs, outputs.shape[-1:], *moments, None, None, _ONLY_INPUTS
-            )[0]
+            below = trace[: 1 + number * entries]
             if store:
-                layers[number].store_gradient(inputs, gradient)
+                layers[number].store_gradient(below[-1], gradient)
             if number:
-                gradient = layers[number].input_gradient(gradient)
+                gradient = self.down(layers[number], gradient, below)
         return gradient
+
+    def input_gradient(self, layers: Sequence[Layer], trace: Sequence[Any], gradient: Tensor) -> Tensor:
+        return layers[0].input_gradient(self.backward(layers, trace, gradient, store=False))
+
+
+class TanhPerceptron(Perceptron):
+    def activated(self, layer: Layer, inputs: Tensor) -> list[Any]:
+        return [tanh(layer(inputs))]
+
+    def down(self, above: Layer, at_above: Tensor, trace: Sequence[Any]) -> Tensor:
+        return through_tanh(above.input_gradient(at_above), trace[-1])
+
+
+class NormalisedPerceptron(Perceptron):
+    """Each layer's outputs are standardised before their ReLU: LayerNorm without a learnt scale or shift."""
+
+    def activated(self, layer: Layer, inputs: Tensor) -> list[Any]:
+        outputs = layer(inputs)
+        standard, *moments = torch.native_layer_norm(outputs, outputs.shape[-1:], None, None, 1e-5)
+        return [(outputs, moments), _relu(standard)]
+
+    def down(self, above: Layer, at_above: Tensor, trace: Sequence[Any]) -> Tensor:
+        (outputs, moments), gradient = trace[-2], super().down(above, at_above, trace)
+        return _layer_norm_backward(gradient, outputs, outputs.shape[-1:], *moments, None, None, _ONLY_INPUTS)[0]
 
 
 def tanh(values: Tensor) -> Tensor:
@@ -149,7 +168,7 @@ def _relu(values: Tensor) -> Tensor:
     return values
 
 
-def _through_relu(gradient: Tensor, activated: Tensor) -> Tensor:
+def through_relu(gradient: Tensor, activated: Tensor) -> Tensor:
     bits = _signed_bits(gradient)
     _relu_backward(bits, _signed_bits(activated), 0, grad_input=bits)
     return gradient

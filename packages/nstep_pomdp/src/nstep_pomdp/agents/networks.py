@@ -13,6 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
+from nstep_pomdp.agents.compiled import CompiledLayer, is_fastest
 from nstep_pomdp.agents.layers import Body, Layer, Shape
 from nstep_pomdp.layout import Mask
 
@@ -23,9 +24,14 @@ _ROW_ALIGNMENT = 64
 @dataclass(frozen=True)
 class Architecture:
     body: Body
-    # Of the body. The output layer is float32: bfloat16 would round a value of 600 to the nearest 4.
+    # Of the body. The outputs are float32: bfloat16 would round a value of 600 to the nearest 4.
     dtype: torch.dtype = torch.float32
     device: str = "cpu"
+    plain: bool = False  # Torch's operations only, which can be exported and need no compiling.
+
+    @property
+    def compiled(self) -> bool:
+        return not self.plain and self.device == "cpu" and is_fastest(self.dtype)
 
     def shapes(self, inputs: Mask, outputs: Mask) -> list[Shape]:
         body = self.body.shapes(inputs)
@@ -50,7 +56,7 @@ class Networks:
         architecture: Architecture,
         free: float | None = None,
     ) -> None:
-        self._architecture, self._body = architecture, architecture.body
+        self._architecture, self._body, self.compiled = architecture, architecture.body, architecture.compiled
         used, rows = [], []
         for generator, own_inputs, own_outputs in zip(generators, inputs, outputs, strict=True):
             masks = [own_outputs[None, : 0 if free is None else None]]
@@ -66,16 +72,11 @@ class Networks:
 
     def _adopt(self, master: Tensor) -> None:
         self.master, self.gradient = master, torch.zeros_like(master)
-        self.free, *self._exact = self._split(self.master)
+        self.free, *weights = self._split(self.master)
         self.free_gradient, *gradients = self._split(self.gradient)
-        dtypes = [self._architecture.dtype] * (len(self._exact) - 2) + [torch.float32] * 2
-        self._working = [
-            view.new_empty(view.shape, dtype=dtype) for view, dtype in zip(self._exact, dtypes, strict=True)
-        ]
-        *self._layers, self._output = (
-            Layer(*self._working[start : start + 2], *gradients[start : start + 2])
-            for start in range(0, len(gradients), 2)
-        )
+        *hidden, last = ([*weights[at : at + 2], *gradients[at : at + 2]] for at in range(0, len(weights), 2))
+        layer, dtype = CompiledLayer if self.compiled else Layer, self._architecture.dtype
+        self._layers, self._output = [layer(parts, dtype, dtype) for parts in hidden], layer(last, dtype, torch.float32)
         self.refresh()
 
     def _split(self, rows: Tensor) -> list[Tensor]:
@@ -85,7 +86,8 @@ class Networks:
         ]
 
     def refresh(self) -> None:
-        torch._foreach_copy_(self._working, self._exact)
+        for layer in (*self._layers, self._output):
+            layer.refresh()
 
     def narrow(self, member: int, row: Tensor) -> NDArray[Any]:
         """A row in the layout of `master`, as a network of the member's own sizes would hold it."""
@@ -120,19 +122,18 @@ class Networks:
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Sequence[Any]]:
         """The outputs, and a trace for the backward pass."""
-        trace = self._body.forward(self._layers, inputs.to(self._architecture.dtype))
-        return self._output(trace[-1].float()), trace
+        trace = self._body.forward(self._layers, inputs)
+        return self._output(trace[-1]), trace
 
     def backward(self, trace: Sequence[Any], at_outputs: Tensor) -> None:
         """Overwrite `gradient` with that of a loss, given the loss's gradient at the outputs."""
-        at_outputs = at_outputs.to(self._architecture.dtype)
         self._output.store_gradient(trace[-1], at_outputs)
-        self._body.backward(self._layers, trace, self._output.input_gradient(at_outputs))
+        self._body.backward(self._layers, trace, self._body.down(self._output, at_outputs, trace))
 
     def input_gradient(self, trace: Sequence[Any], at_outputs: Tensor, last: int) -> Tensor:
         """The gradient of a loss at the `last` inputs, given its gradient at the outputs."""
-        at_features = self._output.input_gradient(at_outputs.to(self._architecture.dtype))
-        return self._body.input_gradient(self._layers, trace, at_features)[..., -last:].float()
+        gradient = self._body.down(self._output, at_outputs, trace)
+        return self._body.input_gradient(self._layers, trace, gradient)[..., -last:].float()
 
 
 def _aligned(row: NDArray[Any]) -> NDArray[Any]:

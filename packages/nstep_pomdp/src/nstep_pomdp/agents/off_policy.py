@@ -10,10 +10,10 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from hidden_state_tools.graphs import captured
 from nstep_pomdp.agents.adam import Adam
 from nstep_pomdp.agents.base import Agent, Setup
 from nstep_pomdp.agents.buffer import Batch
-from nstep_pomdp.agents.graphs import captured
 from nstep_pomdp.agents.layers import Body, Perceptron
 from nstep_pomdp.agents.networks import Architecture, Networks
 from nstep_pomdp.agents.options import OffPolicyOptions
@@ -31,7 +31,8 @@ class OffPolicyAgent(Agent[Options]):
 
     def __init__(self, options: Sequence[Options], generators: Sequence[Generator], setup: Setup) -> None:
         super().__init__(options, generators, setup)
-        architecture = Architecture(self.body(self.shared, self.sizes), setup.dtype, setup.device)
+        architecture = Architecture(self.body(self.shared, self.sizes), setup.dtype, setup.device, setup.plain)
+        self.round_steps, self.random_steps = self.shared.update_every, self.shared.random_steps
         rates = [own.lr for own in options]
         outputs = [np.tile(mask, self.outputs_per_action) for mask in self.action_masks]
         self.actor = Networks(generators, self.input_masks(), outputs, architecture)
@@ -60,14 +61,6 @@ class OffPolicyAgent(Agent[Options]):
 
     def samples(self, steps: Tensor) -> Sequence[Tensor]:
         return self.buffer.batch(steps, self.n, self.gamma)
-
-    def explore(self, windows: Tensor) -> Tensor:
-        if self.buffer.steps >= self.shared.random_steps:
-            return super().explore(windows)
-        uniform = np.zeros((self.runs, 1, self.sizes.action), np.float32)
-        for run, (generator, own) in enumerate(zip(self.generators, self.own_sizes, strict=True)):
-            uniform[run, 0, : own.action] = generator.uniform(-1, 1, own.action)
-        return torch.from_numpy(uniform)
 
     def learn(self) -> dict[str, Tensor]:
         steps, updates, size = self.buffer.steps, self.shared.update_every, self.shared.batch

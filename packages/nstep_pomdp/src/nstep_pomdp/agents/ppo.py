@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nstep_pomdp.agents.adam import Adam
 from nstep_pomdp.agents.base import Agent, Setup
-from nstep_pomdp.agents.layers import Body, Perceptron
+from nstep_pomdp.agents.layers import Body, TanhPerceptron
 from nstep_pomdp.agents.networks import Architecture, Networks
 from nstep_pomdp.agents.options import PPOOptions
 from nstep_pomdp.agents.returns import lambda_return
@@ -22,9 +22,10 @@ class PPO(Agent[PPOOptions]):
     def __init__(self, options: Sequence[PPOOptions], generators: Sequence[Generator], setup: Setup) -> None:
         super().__init__(options, generators, setup)
         # Always float32: rounding in the policy's mean would pass for a change of the probability ratio.
-        architecture = Architecture(self.body(self.shared, self.sizes), torch.float32, setup.device)
+        architecture = Architecture(self.body(self.shared, self.sizes), torch.float32, setup.device, setup.plain)
         self.actor = Networks(generators, self.input_masks(), self.action_masks, architecture, free=_INITIAL_LOG_STD)
         self.critic = Networks(generators, self.input_masks(), [np.ones(1, bool)] * self.runs, architecture)
+        self.round_steps = self.shared.epoch_steps
         self.networks = {"actor": self.actor, "critic": self.critic}
         self.optimisers = {
             "actor": Adam(self.actor, [own.lr for own in options]),
@@ -33,7 +34,7 @@ class PPO(Agent[PPOOptions]):
 
     @staticmethod
     def body(options: PPOOptions, sizes: Sizes) -> Body:
-        return Perceptron(options.hidden, "tanh")
+        return TanhPerceptron(options.hidden)
 
     def act(self, windows: Tensor) -> Tensor:
         return self.actor(windows)

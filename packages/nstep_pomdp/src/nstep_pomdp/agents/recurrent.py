@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nstep_pomdp.agents.layers import Layer, Perceptron, Shape, tanh, through_tanh
+from nstep_pomdp.agents.layers import Layer, Perceptron, Shape, tanh, through_relu, through_tanh
 from nstep_pomdp.layout import Mask
 
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
@@ -41,16 +41,20 @@ class Recurrent:
         joint = self._single.forward(layers[-1:], torch.cat([memory, current[-1]], -1))
         return embedded, cells, current, joint, joint[-1]
 
-    def backward(self, layers: Sequence[Layer], trace: Sequence[Any], at_features: Tensor) -> None:
-        embedded, cells, current, joint, _ = trace
-        at_joint = layers[-1].input_gradient(self._single.backward(layers[-1:], joint, at_features))
-        self._current.backward(layers[2:-1], current, at_joint[..., self._width :])
-        self._single.backward(layers[:1], embedded, _lstm_backward(layers[1], cells, at_joint[..., : self._width]))
+    def down(self, above: Layer, at_above: Tensor, trace: Sequence[Any]) -> Tensor:
+        return self._single.down(above, at_above, trace)
 
-    def input_gradient(self, layers: Sequence[Layer], trace: Sequence[Any], at_features: Tensor) -> Tensor:
+    def backward(self, layers: Sequence[Layer], trace: Sequence[Any], gradient: Tensor) -> None:
+        embedded, cells, current, joint, _ = trace
+        at_joint = layers[-1].input_gradient(self._single.backward(layers[-1:], joint, gradient))
+        self._current.backward(layers[2:-1], current, through_relu(at_joint[..., self._width :], current[-1]))
+        at_embedded = _lstm_backward(layers[1], cells, at_joint[..., : self._width])
+        self._single.backward(layers[:1], embedded, through_relu(at_embedded, embedded[-1]))
+
+    def input_gradient(self, layers: Sequence[Layer], trace: Sequence[Any], gradient: Tensor) -> Tensor:
         *_, current, joint, _ = trace
-        at_joint = self._single.input_gradient(layers[-1:], joint, at_features)
-        return self._current.input_gradient(layers[2:-1], current, at_joint[..., self._width :])
+        at_current = self._single.input_gradient(layers[-1:], joint, gradient)[..., self._width :]
+        return self._current.input_gradient(layers[2:-1], current, through_relu(at_current, current[-1]))
 
 
 class _Cell(NamedTuple):

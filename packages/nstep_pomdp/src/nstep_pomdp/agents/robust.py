@@ -15,14 +15,14 @@ from nstep_pomdp.agents.layers import Body, NormalisedPerceptron, Perceptron
 from nstep_pomdp.agents.options import RobustOptions, TD3Options
 from nstep_pomdp.agents.summary import Scaler, Summary
 from nstep_pomdp.agents.td3 import TD3
-from nstep_pomdp.layout import Mask, Sizes, widest
+from nstep_pomdp.layout import Mask, Sizes
 
 _MOMENTS = "actor.input_moments"
 
 
 class Robust(TD3):
     def __init__(self, options: Sequence[RobustOptions], generators: Sequence[Generator], setup: Setup) -> None:
-        self._summary = Summary(widest(setup.sizes), options[0])
+        self._summary = Summary(setup.widest, options[0])
         super().__init__(options, generators, setup)
         used = np.array(self.input_masks())
         # A flag that is seldom set would grow to many deviations, and drown the readings.
@@ -72,8 +72,14 @@ class Robust(TD3):
         return super().state(run) | {_MOMENTS: np.ascontiguousarray(moments)}
 
     def restore_policy(self, run: int, state: Mapping[str, NDArray[Any]]) -> None:
-        super().restore_policy(run, state)
         moments = np.zeros(self._scaler.moments.shape[1:])
         moments[:, self.input_masks()[run]] = state[_MOMENTS]
         self._scaler.moments[run] = torch.from_numpy(moments)
+        super().restore_policy(run, state)
+
+    def policy(self) -> list[Tensor]:
+        return [*super().policy(), self._scaler.moments]
+
+    def refresh_policy(self) -> None:
+        super().refresh_policy()
         self._scaler.refresh()

@@ -85,7 +85,6 @@ class Scaler:
         self.refresh()
 
     def refresh(self) -> None:
-        """In place, since a CUDA graph reads these tensors."""
         count, mean, squares = self.moments.split(1, 1)
         known = self._scaled & (count > 0)
         self._mean.copy_(torch.where(known, mean, 0))

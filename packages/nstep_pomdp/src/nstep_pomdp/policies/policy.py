@@ -11,8 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from hidden_state_tools.errors import UserError
-from nstep_pomdp.agents.base import Setup
-from nstep_pomdp.agents.catalogue import LEARNERS
+from nstep_pomdp.agents.catalogue import acting_agent
 from nstep_pomdp.agents.options import parse_agent
 from nstep_pomdp.study.selection import pick_runs
 from nstep_pomdp.study.store import SWEEP_FORMAT, RunStore
@@ -38,7 +37,7 @@ class Policy:
         store.require_sizes(self.sizes)
         options = parse_agent(result.agent)
         self.history = options.history
-        self.agent = LEARNERS[options.algorithm]([options], [np.random.default_rng(0)], Setup([self.sizes], 1))
+        self.agent = acting_agent([options], [self.sizes])
         self.agent.restore_policy(0, checkpoint.arrays)
 
     def __call__(self, window: NDArray[Any]) -> NDArray[Any]:

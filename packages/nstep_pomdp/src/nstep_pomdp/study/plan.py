@@ -11,7 +11,7 @@ import torch
 
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
-from hidden_state_tools.hardware import resolve_precision
+from hidden_state_tools.hardware import resolve_device, resolve_precision
 from nstep_pomdp.layout import Sizes, widest
 from nstep_pomdp.settings import SweepSettings
 from nstep_pomdp.study.footprint import footprint
@@ -25,6 +25,7 @@ _USABLE_SHARE = 0.8
 # The slowest come first, and so do their stacks: short ones then fill the gaps at the end.
 _MOST_RUNS_IN_A_STACK = {"lstm-td3": 3, "sac": 4, "robust": 4, "td3": 4, "ppo": 1}
 _MOST_RUNS_ON_A_GPU = 128
+_STACKS_ON_A_GPU = 2  # One learns while the other plays.
 # A cluster's nodes cannot be seen from where the sweep is submitted.
 _CLUSTER_JOBS, _CLUSTER_SIMULATORS, _CLUSTER_GB = 64, 8, 16
 
@@ -52,15 +53,14 @@ class Plan:
 
 def choose_hardware(settings: SweepSettings) -> Hardware:
     has_gpu, remote = torch.cuda.is_available(), settings.cluster == "slurm"
-    if settings.device == "cuda" and not has_gpu and not remote:
-        raise UserError("--device cuda needs a GPU and a CUDA build of torch, and torch finds none. Use --device cpu.")
-    if settings.device == "cpu" or (settings.device == "auto" and not has_gpu):
+    unseen_gpu = settings.device == "cuda" and remote and not has_gpu
+    if not unseen_gpu and resolve_device(settings.device) == "cpu":
         if has_gpu:
             log.info("Training on the processor. --device cuda would use the GPU.")
         return Hardware("cpu", resolve_precision(settings.precision))
-    precision: str = settings.precision
-    if precision == "auto":
-        precision = "bfloat16" if not has_gpu or torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
+    precision = (
+        "bfloat16" if unseen_gpu and settings.precision == "auto" else resolve_precision(settings.precision, "cuda")
+    )
     simulators = settings.workers or (_CLUSTER_SIMULATORS if remote else max(1, joblib.cpu_count() - 1))
     return Hardware("cuda", precision, simulators)
 
@@ -94,7 +94,7 @@ def make_plan(
     if remote:
         learners = 1 if on_gpu else settings.workers or _CLUSTER_JOBS
     else:
-        learners = 1 if on_gpu else min(settings.workers or joblib.cpu_count(), usable // least)
+        learners = min(_STACKS_ON_A_GPU if on_gpu else settings.workers or joblib.cpu_count(), usable // least)
         usable //= learners
     stacks = []
     for kind in kinds.values():

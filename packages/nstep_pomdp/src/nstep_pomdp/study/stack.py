@@ -12,20 +12,20 @@ from numpy.typing import NDArray
 from hidden_state_tools.files import derive_seed
 from nstep_pomdp.agents.base import Setup
 from nstep_pomdp.agents.catalogue import LEARNERS
-from nstep_pomdp.agents.graphs import captured
 from nstep_pomdp.layout import Sizes
 from nstep_pomdp.settings import CommonSettings
 from nstep_pomdp.study.grid import Run
+from nstep_pomdp.study.players import Players, diverged
+from nstep_pomdp.study.pool import PlayerPool
 from nstep_pomdp.study.store import Checkpoint, RunResult
-from nstep_pomdp.tasks.pool import SimulatorPool
-from nstep_pomdp.tasks.simulators import Assignment, BoardLayout, Failure, Position, Simulators
+from nstep_pomdp.tasks.simulators import Assignment, Position
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: str = "cpu"
     precision: str = "float32"
-    simulator_processes: int = 0  # Without any, the learner's process steps the tasks.
+    simulator_processes: int = 0  # For each stack. Without any, the learner's process plays the tasks.
 
 
 class Stack:
@@ -52,7 +52,6 @@ class Stack:
             Setup(sizes, settings.steps, getattr(torch, hardware.precision), hardware.device),
         )
         self._latest_update: dict[str, NDArray[Any]] = {}
-        self._act = captured(self.agent.act, hardware.device)
 
     def restore(self, place: int, checkpoint: Checkpoint) -> None:
         self.agent.restore(place, checkpoint.arrays, checkpoint.result.steps)
@@ -62,19 +61,13 @@ class Stack:
     @contextmanager
     def running(self) -> Iterator[None]:
         """With the tasks made, each where its run left it."""
-        layout = BoardLayout(self.agent.sizes, self.agent.shared.history, self._settings.eval_episodes)
         assignments = {place: self._assignment(self._runs[place], start) for place, start in self._positions.items()}
-        runs, processes = len(self._runs), self._hardware.simulator_processes
-        self._simulators = (
-            SimulatorPool(assignments, layout, runs, processes)
-            if processes
-            else Simulators(assignments, layout, np.zeros(runs, layout.dtype))
-        )
-        self._board = self._simulators.board
-        self._active = self._board["active"]
-        self._active[list(assignments)] = True
-        with closing(self._simulators):
-            self._call("begin")
+        arguments = self.agent, assignments, self._settings.eval_episodes
+        processes = self._hardware.simulator_processes
+        self.players = PlayerPool(*arguments, processes) if processes else Players(*arguments)
+        self.failures = self.players.failures
+        with closing(self.players):
+            self.players.ask("begin")
             yield
 
     def _assignment(self, run: Run, position: Position) -> Assignment:
@@ -86,62 +79,31 @@ class Stack:
         return self.agent.buffer.steps
 
     def train_until(self, steps: int) -> None:
-        agent, buffer = self.agent, self.agent.buffer
-        actions, windows, transitions = (self._board[name] for name in ("action", "window", "transition"))
-        inputs, rows = torch.zeros(windows.shape), torch.from_numpy(transitions)
-        input_values = inputs.numpy()
-        while buffer.steps < steps:
-            input_values[:] = windows
-            actions[:] = agent.explore(inputs).cpu().numpy()
-            self._require_finite(actions, "an action")
-            self._call("step")
-            self._require_finite(transitions, "an observation or a reward")
-            buffer.append(rows)
+        agent, players = self.agent, self.players
+        while self.steps < steps:
+            agent.buffer.append(torch.from_numpy(players.play(*agent.exploration(steps))))
             for name, figures in agent.learn().items():
                 self._latest_update[name] = figures.cpu().numpy()
-                self._require_finite(self._latest_update[name], f"the {name} of an update")
+                for place in set(diverged(self._latest_update[name])) - self.failures.keys():
+                    players.fail(place, f"diverged: the {name} of an update is not finite")
 
     def evaluate(self) -> list[float]:
-        """Each run's mean return over deterministic episodes, whose seeds are the same for every agent."""
-        actions, windows, returns = (self._board[f"evaluation_{name}"] for name in ("action", "window", "return"))
-        self._call("begin_evaluation", self.steps)
-        while self._board["evaluating"][self._active].any():
-            actions[:] = self._act(torch.tensor(windows)).cpu().numpy()
-            self._require_finite(actions, "an action")
-            self._call("step_evaluation")
-        self._require_finite(returns, "a return")
-        return returns.mean(axis=1).tolist()
+        return self.players.evaluate(self.steps).tolist()
 
     def diagnostics(self) -> dict[int, dict[str, float]]:
         """Each active run's figures of its latest update, and of its training episodes since the last call."""
         figures = {}
-        for place, episodes in self._call("finished_episodes").items():
+        for place, episodes in self.players.ask("finished_episodes").items():
             figures[place] = {name: float(values[place]) for name, values in self._latest_update.items()}
             if episodes:
                 figures[place] |= zip(("return", "episode_length"), np.mean(episodes, axis=0).tolist(), strict=True)
         return figures
 
     def positions(self) -> dict[int, Position]:
-        return self._call("position")
+        return self.players.ask("position")
 
     def checkpoint(self, place: int, result: RunResult, position: Position) -> Checkpoint:
         arrays = self.agent.state(place) | {"episode.actions": position.actions}
         return Checkpoint(
             result, arrays, dict(self.agent.generators[place].bit_generator.state), position.episodes_done
         )
-
-    def _call(self, method: str, *arguments: Any) -> dict[int, Any]:
-        answers = self._simulators.call(method, *arguments)
-        for place in [place for place, answer in answers.items() if isinstance(answer, Failure)]:
-            self._fail(place, answers.pop(place).cause)
-        return answers
-
-    def _require_finite(self, per_run: NDArray[Any], what: str) -> None:
-        finite = np.isfinite(per_run)
-        if not finite.all():
-            for place in np.flatnonzero(self._active & ~finite.reshape(len(finite), -1).all(axis=1)).tolist():
-                self._fail(place, f"diverged: {what} is not finite")
-
-    def _fail(self, place: int, cause: str) -> None:
-        self.failures[place] = cause
-        self._active[place] = False

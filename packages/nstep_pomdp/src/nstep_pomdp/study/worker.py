@@ -3,21 +3,20 @@
 import gc
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
 from hidden_state_tools.errors import UserError
+from nstep_pomdp.agents.tuning import tuned_torch
 from nstep_pomdp.layout import Sizes
 from nstep_pomdp.settings import CommonSettings
 from nstep_pomdp.study.grid import Run
 from nstep_pomdp.study.logs import RunLog
 from nstep_pomdp.study.stack import Hardware, Stack
 from nstep_pomdp.study.store import Claim, RunResult, RunStore
-from nstep_pomdp.tasks.pool import KnownTasks
+from nstep_pomdp.tasks.known import KnownTasks
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
 # Large stacks write gigabytes. They train at least this many times as long as they wrote.
@@ -118,17 +117,3 @@ class Job:
             os._exit(1)
         if check_claim and not self.claim.holds():
             raise UserError(f"{self.folder} was removed, or is no longer this sweep's. Its training stops here.")
-
-
-@contextmanager
-def tuned_torch() -> Iterator[None]:
-    """One thread, since the cores are shared out by stack, and no denormals, which Adam's moments decay into."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)

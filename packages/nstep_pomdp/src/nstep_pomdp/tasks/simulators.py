@@ -1,11 +1,10 @@
-"""The tasks of a stack's runs. They exchange arrays with the learner on a board, which processes can share."""
+"""The tasks of a stack's runs. They exchange arrays with the agent on a board."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nstep_pomdp.layout import Sizes
 from nstep_pomdp.tasks.episodes import Episode, evaluation_seed, task_seed
@@ -17,10 +16,6 @@ class Position(NamedTuple):
 
     episodes_done: int = 0
     actions: Any = ()
-
-
-class Failure(NamedTuple):
-    cause: str
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ class BoardLayout:
 
     @property
     def dtype(self) -> np.dtype:
-        """One run's record. The learner writes actions, the simulators the rest, and either may end `active`."""
+        """One run's record. The agent writes the actions, and the run's seat the rest."""
         window, action, episodes = self.sizes.window(self.history), self.sizes.action, self.evaluations
         fields = [
             ("action", np.float32, (1, action)),
@@ -55,7 +50,6 @@ class BoardLayout:
             ("evaluation_window", np.float32, (episodes, window)),
             ("evaluation_return", np.float64, (episodes,)),
             ("evaluating", np.bool_, (episodes,)),
-            ("active", np.bool_),
         ]
         return np.dtype(fields, align=True)
 
@@ -127,28 +121,3 @@ class Seat:
     def close(self) -> None:
         for episode in self._episodes:
             episode.task.close()
-
-
-class Simulators:
-    """Seats in this process, by their place on the board."""
-
-    def __init__(self, assignments: Mapping[int, Assignment], layout: BoardLayout, board: NDArray[np.void]) -> None:
-        self.board, self._active = board, board["active"]
-        self._seats = {place: Seat(assignment, layout, board[place]) for place, assignment in assignments.items()}
-
-    def call(self, method: str, *arguments: Any) -> dict[int, Any]:
-        """Call a method of each active seat, and return the answers other than None. One that raises fails alone."""
-        answers = {}
-        for place, seat in self._seats.items():
-            if self._active[place]:
-                try:
-                    answer = getattr(seat, method)(*arguments)
-                except Exception as error:  # A user's task may raise anything.
-                    answer = Failure(f"the task raised {type(error).__name__}: {error}")
-                if answer is not None:
-                    answers[place] = answer
-        return answers
-
-    def close(self) -> None:
-        self._active[list(self._seats)] = True
-        self.call("close")

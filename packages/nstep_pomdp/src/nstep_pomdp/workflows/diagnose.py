@@ -13,6 +13,7 @@ from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import checksum
 from hidden_state_tools.hardware import resolve_precision
 from hidden_state_tools.runs import RunFormat
+from nstep_pomdp.agents.tuning import tuned_torch
 from nstep_pomdp.diagnosis.exploration import explore
 from nstep_pomdp.diagnosis.logs import read_log
 from nstep_pomdp.diagnosis.probe import probe
@@ -22,7 +23,6 @@ from nstep_pomdp.policies.policy import load_policy
 from nstep_pomdp.reports.diagnosis import write_diagnosis
 from nstep_pomdp.settings import DiagnoseSettings
 from nstep_pomdp.study.store import SWEEP_FORMAT
-from nstep_pomdp.study.worker import tuned_torch
 from nstep_pomdp.tasks.factory import make_task, task_sizes
 from nstep_pomdp.tasks.variants import variant_name
 

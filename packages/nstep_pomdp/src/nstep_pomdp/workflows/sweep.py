@@ -21,7 +21,7 @@ from nstep_pomdp.study.stack import Hardware
 from nstep_pomdp.study.store import SWEEP_FORMAT, Claim, RunResult, RunStore, claimed
 from nstep_pomdp.study.worker import Job
 from nstep_pomdp.tasks.factory import make_task, task_sizes
-from nstep_pomdp.tasks.pool import KnownTasks
+from nstep_pomdp.tasks.known import KnownTasks
 from nstep_pomdp.workflows.report import report
 
 # These change what a run's numbers mean, so a folder keeps them. The grid and the step budget may grow.

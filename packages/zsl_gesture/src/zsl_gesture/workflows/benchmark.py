@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 from hidden_state_tools.console import log
@@ -14,6 +15,7 @@ from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import derive_seed, digest, read_json, write_json
 from hidden_state_tools.metrics import confusion_counts, per_class_accuracy
 from hidden_state_tools.runs import RunFormat
+from hidden_state_tools.workers import in_workers
 from zsl_gesture.datasets.splits import hold_out
 from zsl_gesture.evaluation.comparison import Comparison, group_by_method, write_comparison
 from zsl_gesture.evaluation.comparison_report import write_report
@@ -37,6 +39,7 @@ from zsl_gesture.workflows.study import Study
 BENCHMARK_FORMAT = RunFormat("zsl-gesture benchmark", 1, LIBRARIES)
 _GRID = ("splits", "method", "features", *SWEPT)
 _SHUFFLES = 5
+_MOST_SPLITS_ON_A_GPU = 8  # One leaves it idle most of the time.
 
 Result = dict[str, Any]
 
@@ -49,8 +52,10 @@ def benchmark(data: Path | str, out: Path | str, settings: BenchmarkSettings | N
     words = sorted(trials[0].lesson.classes.all)
     fixed = {name: value for name, value in study.fixed_settings(words, True).items() if name not in _GRID}
     with BENCHMARK_FORMAT.open(out, fixed, grid=settings.model_dump(include=set(_GRID)), inputs=study.inputs):
-        while trials:
-            trials.pop(0).run()  # One at a time, so that its models are freed.
+        on_gpu = min(_MOST_SPLITS_ON_A_GPU, joblib.cpu_count()) if study.device == "cuda" else 1
+        jobs = min(settings.jobs or on_gpu, len(trials))
+        # Handed over one by one, so that a finished split's models are freed.
+        list(in_workers((trials.pop(0).run for _ in range(settings.splits)), jobs))
         results = group_by_method([read_json(path) for path in out.glob("splits/*/*.json")])
         simulated = any(clip.simulated for clip in study.clips)
         comparison = write_comparison(out, results, fixed, simulated)

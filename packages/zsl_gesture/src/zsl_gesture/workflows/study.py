@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import digest
-from hidden_state_tools.hardware import resolve_precision
+from hidden_state_tools.hardware import resolve_device, resolve_precision
 from zsl_gesture.datasets.clips import Clip, load_clips
 from zsl_gesture.datasets.listing import list_clips
 from zsl_gesture.datasets.splits import hold_out, resolve_split, training_targets
@@ -25,7 +25,7 @@ class Split(NamedTuple):
 
 class Study:
     def __init__(self, data: Path, settings: StudySettings) -> None:
-        self._settings = settings
+        self._settings, self.device = settings, resolve_device(settings.device)
         entries = list_clips(data, settings.emotions)
         self._labels = sorted({entry.label for entry in entries} - {""})
         if not 2 <= len(self._labels) <= MOST_WORDS:
@@ -58,10 +58,10 @@ class Study:
     def fixed_settings(self, words: Sequence[str], uses_network: bool) -> dict[str, Any]:
         """What a folder is bound to: files by their content, and each "auto" by what it came to."""
         settings = self._settings
-        return settings.model_dump(exclude=set(SOURCE_OPTIONS.values())) | {
+        return settings.model_dump(exclude={*SOURCE_OPTIONS.values(), "device", "jobs"}) | {
             "semantics": self.semantics.kind,
             "split": self.split_by,
-            "precision": resolve_precision(settings.precision) if uses_network else "float32",
+            "precision": resolve_precision(settings.precision, self.device) if uses_network else "float32",
             "vectors": digest([self.semantics.known[word].tolist() for word in words]),
             "clips": digest([(clip.fingerprint, clip.label, clip.actor, clip.recording) for clip in self.clips]),
         }

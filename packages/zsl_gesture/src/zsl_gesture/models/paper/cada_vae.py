@@ -1,5 +1,6 @@
 """CADA-VAE (Schonfeld et al. 2019): a VAE of features and one of words, aligned in one latent space."""
 
+import torch
 from torch import Tensor
 
 from zsl_gesture.models.paper.heads import Examples, GenerativeHead, HeadTraining
@@ -36,12 +37,20 @@ class CadaVae(GenerativeHead):
 class _Training(HeadTraining[CadaVae]):
     """Each modality is decoded from both latents (L1), and their Gaussians are drawn together (Wasserstein)."""
 
+    loss_weights: Tensor
+
     def __init__(self, network: CadaVae, examples: Examples, settings: TrainSettings) -> None:
         super().__init__(network, examples, settings)
         self._epochs = settings.aae_epochs
+        self.register_buffer("loss_weights", torch.zeros(len(_WARM_UP)), persistent=False)
 
-    def training_step(self, batch: list[Tensor]) -> Tensor:
-        features, targets, weights = batch
+    def on_train_epoch_start(self) -> None:
+        super().on_train_epoch_start()
+        done = (self.current_epoch + 1) / self._epochs
+        shares = [weight * min(max((done - start) / (end - start), 0), 1) for weight, start, end in _WARM_UP.values()]
+        self.loss_weights.copy_(torch.tensor(shares))
+
+    def step(self, features: Tensor, targets: Tensor, weights: Tensor) -> None:
         network, words = self.network, self.words[targets]
         features = network.scale(features)
         of_clip, of_word = network.feature_encoder(features).chunk(2, 1), network.word_encoder(words).chunk(2, 1)
@@ -57,10 +66,10 @@ class _Training(HeadTraining[CadaVae]):
             "cross": error(from_word, from_clip),
             "distance": wasserstein_distance(of_clip, of_word),
         }
-        total, done = error(from_clip, from_word), (self.current_epoch + 1) / self._epochs
-        for name, (weight, start, end) in _WARM_UP.items():
-            total = total + weight * min(max((done - start) / (end - start), 0), 1) * losses[name]
-        return (total * weights).mean()
+        total = error(from_clip, from_word)
+        for name, weight in zip(_WARM_UP, self.loss_weights, strict=True):
+            total = total + weight * losses[name]
+        self.descend(0, (total * weights).mean())
 
 
 def wasserstein_distance(first: tuple[Tensor, Tensor], second: tuple[Tensor, Tensor]) -> Tensor:

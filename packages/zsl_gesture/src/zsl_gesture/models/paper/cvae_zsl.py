@@ -24,9 +24,9 @@ class CvaeZsl(GenerativeHead):
 
 
 class _Training(HeadTraining[CvaeZsl]):
-    def training_step(self, batch: list[Tensor]) -> Tensor:
-        features, targets, weights = batch
+    def step(self, features: Tensor, targets: Tensor, weights: Tensor) -> None:
         features, words = self.network.scale(features), self.words[targets]
         posterior = self.network.encoder(torch.cat([features, words], dim=1)).chunk(2, dim=1)
         decoded = self.network.decoder(torch.cat([draw(*posterior), words], dim=1))
-        return (((decoded - features).square().sum(dim=1) + divergence_from_normal(*posterior)) * weights).mean()
+        losses = (decoded - features).square().sum(dim=1) + divergence_from_normal(*posterior)
+        self.descend(0, (losses * weights).mean())

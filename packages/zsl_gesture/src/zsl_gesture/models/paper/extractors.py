@@ -80,7 +80,7 @@ def described_view(view: View, answers: Array) -> Described:
 
 
 def module_state(module: torch.nn.Module) -> Arrays:
-    return {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+    return {name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
 
 
 def load_state(module: torch.nn.Module, arrays: Arrays) -> None:

@@ -10,6 +10,7 @@ from zsl_gesture.models.paper.heads import Examples, GenerativeHead, HeadTrainin
 from zsl_gesture.models.paper.layers import FEATURE_SIZE, perceptron
 from zsl_gesture.settings import TrainSettings
 
+_GENERATOR, _CRITIC = range(2)
 _NOISE_SIZE = 16
 _CRITIC_STEPS = 5
 _PENALTY_WEIGHT = 10.0
@@ -26,29 +27,28 @@ class FClsWgan(GenerativeHead):
         return _Training(self, examples, settings)
 
     def generate(self, words: Tensor) -> Tensor:
-        return self.generator(torch.cat([torch.randn(len(words), _NOISE_SIZE), words], dim=1))
+        return self.generator(torch.cat([words.new_empty(len(words), _NOISE_SIZE).normal_(), words], dim=1))
 
 
 class _Training(HeadTraining[FClsWgan]):
     """A softmax that was fitted to the real features must recognise the generated ones."""
 
+    slopes: Tensor
+    offsets: Tensor
+
     def __init__(self, network: FClsWgan, examples: Examples, settings: TrainSettings) -> None:
         super().__init__(network, examples, settings)
-        self.automatic_optimization = False
         self.critic = perceptron(FEATURE_SIZE + examples.words.shape[1], 200, 1)
         labelled = examples.targets < examples.seen
         softmax = LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)
         softmax.fit(network.scale(examples.features[labelled]), examples.targets[labelled])
         # Of two classes, scikit-learn gives only the second's logit.
-        self._logits = [
-            torch.cat([torch.zeros(examples.seen - len(part), *part.shape[1:]), torch.from_numpy(part).float()])
-            for part in (softmax.coef_, softmax.intercept_)
-        ]
+        for name, part in {"slopes": softmax.coef_, "offsets": softmax.intercept_}.items():
+            whole = torch.cat([torch.zeros(examples.seen - len(part), *part.shape[1:]), torch.from_numpy(part).float()])
+            self.register_buffer(name, whole, persistent=False)
 
-    def training_step(self, batch: list[Tensor]) -> None:
-        features, targets, weights = batch
+    def step(self, features: Tensor, targets: Tensor, weights: Tensor) -> None:
         real, words = self.network.scale(features), self.words[targets]
-        generator, critic = self.optimizers()  # type: ignore[attr-defined]
 
         def judge(samples: Tensor) -> Tensor:
             return self.critic(torch.cat([samples, words], dim=1))[:, 0]
@@ -56,13 +56,15 @@ class _Training(HeadTraining[FClsWgan]):
         for _ in range(_CRITIC_STEPS):
             with torch.no_grad():
                 fake = self.network.generate(words)
-            between = real.lerp(fake, torch.rand(len(real), 1)).requires_grad_()
+            between = real.lerp(fake, torch.rand(len(real), 1, device=real.device)).requires_grad_()
             (slopes,) = torch.autograd.grad(judge(between).sum(), between, create_graph=True)
             penalty = _PENALTY_WEIGHT * (slopes.norm(dim=1) - 1).square()
-            self.descend(critic, ((judge(fake) - judge(real) + penalty) * weights).mean())
+            self.descend(_CRITIC, ((judge(fake) - judge(real) + penalty) * weights).mean())
         fake = self.network.generate(words)
-        mistakes = nn.functional.cross_entropy(nn.functional.linear(fake, *self._logits), targets, reduction="none")
-        self.descend(generator, ((_CLASSIFICATION_WEIGHT * mistakes - judge(fake)) * weights).mean())
+        mistakes = nn.functional.cross_entropy(
+            nn.functional.linear(fake, self.slopes, self.offsets), targets, reduction="none"
+        )
+        self.descend(_GENERATOR, ((_CLASSIFICATION_WEIGHT * mistakes - judge(fake)) * weights).mean())
 
     def configure_optimizers(self) -> Any:
         return adversaries(self.network, self.critic)

@@ -1,5 +1,6 @@
 """Heads tie an extractor's features to words. This is what they share, and the linear baseline."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from torch import Tensor, nn
 
+from hidden_state_tools.graphs import captured
 from zsl_gesture.models.interface import balancing_weights
 from zsl_gesture.models.paper.layers import FEATURE_SIZE, Standardise
 from zsl_gesture.models.paper.lightning import Resumable
@@ -48,20 +50,39 @@ Trained = TypeVar("Trained", bound=Head)
 
 
 class HeadTraining(Resumable, Generic[Trained]):
-    """Its batches are features, targets and weights."""
+    """On a GPU, `step` is recorded once for each batch size and replayed: it may change nothing but tensors."""
 
     uses_pool: ClassVar[bool] = False
     words: Tensor
 
     def __init__(self, network: Trained, examples: Examples, settings: TrainSettings) -> None:
         super().__init__("head", settings.seed)
-        self.network = network
+        self.network, self.automatic_optimization = network, False
         self.register_buffer("words", examples.words)
+        self._steps: dict[int, Callable[..., None]] = {}
 
-    def descend(self, optimiser: Any, loss: Tensor) -> None:
-        """For the heads that train two sets of weights against each other."""
+    def step(self, features: Tensor, targets: Tensor, weights: Tensor) -> None:
+        raise NotImplementedError
+
+    def on_train_start(self) -> None:
+        # Set here, because a checkpoint brings the flag of the device that wrote it.
+        for optimiser in self.trainer.optimizers:
+            for group in optimiser.param_groups:
+                group["capturable"] = self.device.type == "cuda"
+
+    def training_step(self, batch: list[Tensor], number: int) -> None:
+        size = len(batch[0])
+        if size not in self._steps:
+            self._steps[size] = captured(self.step, str(self.device))
+        # Lightning writes a checkpoint only after a step that it saw, and it sees no replay.
+        (self._steps[size] if number else self.step)(*batch)
+
+    def descend(self, player: int, loss: Tensor) -> None:
+        """One step of an optimiser, by its place in `configure_optimizers`."""
+        optimisers: Any = self.optimizers()
+        optimiser = optimisers[player] if isinstance(optimisers, list) else optimisers
         optimiser.zero_grad()
-        self.manual_backward(loss)
+        loss.backward(inputs=optimiser.param_groups[0]["params"])
         optimiser.step()
 
     def configure_optimizers(self) -> Any:

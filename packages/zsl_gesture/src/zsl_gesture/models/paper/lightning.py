@@ -43,17 +43,19 @@ def fit(
     loader: DataLoader[Any],
     epochs: int,
     description: str,
+    device: str = "cpu",
     mixed_precision: bool = False,
     checkpoint: Path | None = None,
     after_epoch: Callable[[], None] = lambda: None,
 ) -> None:
-    """Train for `epochs`, going on from `checkpoint` (a `.ckpt` path) if it exists."""
+    """Train for `epochs`, going on from `checkpoint` (a `.ckpt` path) if it exists. It ends on the processor."""
     with _quiet(), progress(description, epochs) as report:
         callbacks: list[Callback] = [_EpochProgress(report, after_epoch)]
         if checkpoint:
             callbacks.append(ModelCheckpoint(checkpoint.parent, checkpoint.stem, enable_version_counter=False))
         trainer = Trainer(
-            accelerator="cpu",
+            accelerator=device,
+            devices=1,
             precision="bf16-mixed" if mixed_precision else "32-true",
             max_epochs=epochs,
             callbacks=callbacks,

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from hidden_state_tools.files import derive_seed
-from hidden_state_tools.hardware import resolve_precision
+from hidden_state_tools.hardware import resolve_device, resolve_precision
 from zsl_gesture.models.interface import Lesson
 from zsl_gesture.models.paper.batching import like_length_loader
 from zsl_gesture.models.paper.layers import FEATURE_SIZE, Standardise
@@ -70,8 +70,11 @@ class GestureNetwork(nn.Module):
     @torch.no_grad()
     def describe(self, poses: Poses) -> tuple[Tensor, Tensor]:
         """Features and logits of one whole clip, in float32: no clip affects another."""
-        features, logits = self(torch.from_numpy(poses)[None], affect_inputs([poses]))
-        return features[0], logits[0]
+        device = self.classifier.bias.device
+        # cuDNN would plan anew for each length, and round to fewer bits than the processor that predicts later.
+        with torch.backends.cudnn.flags(enabled=False):
+            features, logits = self(torch.from_numpy(poses)[None].to(device), affect_inputs([poses]).to(device))
+        return features[0].cpu(), logits[0].cpu()
 
 
 class NetworkTraining(Resumable):
@@ -97,7 +100,7 @@ def train_network(name: str, lesson: Lesson, settings: StudySettings, checkpoint
     torch.manual_seed(derive_seed("weights", settings.seed))
     class_weights = torch.from_numpy(lesson.target_weights).float()
     network, clips = GestureNetwork(name, len(class_weights)), [gesture.poses for gesture in lesson.gestures]
-    affect = affect_inputs(clips)
+    affect, device = affect_inputs(clips), resolve_device(settings.device)
     network.affect_scale.fit(affect)
     network.pose_scale.fit(torch.from_numpy(np.concatenate(clips)))
     fit(
@@ -105,7 +108,8 @@ def train_network(name: str, lesson: Lesson, settings: StudySettings, checkpoint
         like_length_loader(clips, affect, torch.from_numpy(lesson.targets), settings.batch, settings.seed),
         settings.epochs,
         f"{name.upper()} epochs",
-        mixed_precision=resolve_precision(settings.precision) == "bfloat16",
-        checkpoint=checkpoint,
+        device,
+        resolve_precision(settings.precision, device) == "bfloat16",
+        checkpoint,
     )
-    return network
+    return network.to(device)

@@ -10,6 +10,8 @@ from zsl_gesture.models.paper.heads import Examples, Head, HeadTraining, adversa
 from zsl_gesture.models.paper.layers import FEATURE_SIZE, perceptron
 from zsl_gesture.settings import TrainSettings
 
+_AUTOENCODER, _CRITICS = range(2)
+
 
 class ScAae(Head):
     """Encodes a clip's features as a latent vector and a unit-length semantic vector, and decodes them."""
@@ -48,21 +50,18 @@ class _Training(HeadTraining[ScAae]):
 
     def __init__(self, network: ScAae, examples: Examples, settings: TrainSettings) -> None:
         super().__init__(network, examples, settings)
-        self.automatic_optimization = False
         latent_size, word_size = network.sizes
         self.critics = nn.ModuleList([perceptron(word_size, 100, 100, 1), perceptron(latent_size, 100, 32, 1)])
         self._seen, self._gamma, self._delta = examples.seen, settings.gamma, settings.delta
 
-    def training_step(self, batch: list[Tensor]) -> None:
-        features, targets, weights = batch
+    def step(self, features: Tensor, targets: Tensor, weights: Tensor) -> None:
         labelled = targets < self._seen
         words = self.words[torch.where(labelled, targets, torch.randint_like(targets, self._seen, len(self.words)))]
         latent, semantic = self.network(features)
         language_critic, latent_critic = self.critics
-        autoencoder, critics = self.optimizers()  # type: ignore[attr-defined]
 
         self.descend(
-            critics,
+            _CRITICS,
             _critic_loss(language_critic, words, semantic.detach())
             + _critic_loss(latent_critic, torch.randn_like(latent), latent.detach()),
         )
@@ -70,7 +69,7 @@ class _Training(HeadTraining[ScAae]):
         alignment = (semantic - words).square().sum(dim=1)
         alignment = alignment + self.network.reconstruction_error(features, latent, words)
         self.descend(
-            autoencoder,
+            _AUTOENCODER,
             self.network.reconstruction_error(features, latent, semantic).mean()
             + (alignment * labelled * weights).mean()
             + self._gamma * functional.softplus(-language_critic(semantic)).mean()

@@ -1,6 +1,7 @@
 """Trains a head on an extractor's features, and sets the seen/unseen threshold from the training clips."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import derive_seed
+from hidden_state_tools.hardware import resolve_device
 from zsl_gesture.models.decision import equal_error_threshold, stakes
 from zsl_gesture.models.interface import Lesson, balancing_weights
 from zsl_gesture.models.paper.batching import ShuffledBatches
@@ -64,7 +66,8 @@ def _fit(
         )
         # In float32: these layers are too small to gain from bfloat16.
         title = f"{settings.method.upper()} epochs"
-        fit(training, loader, epochs, title, checkpoint=checkpoint, after_epoch=lambda: after_epoch(head))
+        device = resolve_device(settings.device)
+        fit(training, loader, epochs, title, device, checkpoint=checkpoint, after_epoch=lambda: after_epoch(head))
     return head
 
 
@@ -80,7 +83,8 @@ def _best_epoch(examples: Examples, settings: TrainSettings) -> int:
 
     @torch.no_grad()
     def measure(head: Head) -> None:
-        accuracies.append(stakes(head.evidence(features, words).numpy(), targets.numpy(), kept).unseen.sum())
+        evidence = deepcopy(head).cpu().evidence(features, words)
+        accuracies.append(stakes(evidence.numpy(), targets.numpy(), kept).unseen.sum())
 
     # The held-out classes form a pool only if the real task has one.
     rows = (targets < kept) | (not labelled.all())

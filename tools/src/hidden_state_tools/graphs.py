@@ -1,4 +1,4 @@
-"""CUDA graphs: a step of many small kernels becomes one launch."""
+"""CUDA graphs: a step of many small kernels becomes one launch. For the tools that depend on torch."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,0 +1,20 @@
+"""How torch is set while small networks run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+
+@contextmanager
+def tuned_torch() -> Iterator[None]:
+    """One thread, since the cores are shared out by stack, and no denormals, which Adam's moments decay into."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
