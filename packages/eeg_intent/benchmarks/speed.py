@@ -1,114 +1,89 @@
-"""The kernels beside their peers on a block of the paper's size, and both commands on a simulated study."""
+"""`extract` and `classify` beside their peers, on a simulated study of the paper's size and all cores.
 
+Usage: speed.py [STUDY]. STUDY keeps the simulated recordings, 3 GB, for the next time.
+"""
+
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
-import bct
-import numba
+import joblib
 import numpy as np
-from mne_connectivity import spectral_connectivity_epochs
-from numpy.typing import NDArray
-from scipy.sparse.csgraph import floyd_warshall
-from scipy.spatial.distance import squareform
-from threadpoolctl import threadpool_limits
+import peer
 
-from eeg_intent import ExtractSettings, SimulateSettings, classify, extract, simulate
-from eeg_intent.networks.analytic import AnalyticBands
-from eeg_intent.networks.connectivity import phase_lag_indices
-from eeg_intent.networks.graph_metrics import graph_metrics, null_shuffles
-from eeg_intent.settings import ANALYSIS_RATE
+from eeg_intent import SimulateSettings, load_features, simulate
+from eeg_intent.decoding.blocks import graph_values
+from eeg_intent.decoding.ranking import SHARES
+from eeg_intent.settings import ANALYSIS_RATE, BANDS, ClassifySettings
 from hidden_state_tools.commands import print_table
+from hidden_state_tools.measuring import Cost, command_cost, peak_rate
 
-TRIALS, REGIONS, WINDOWS, WINDOW_SAMPLES = 89, 84, 63, 8
-
-
-def seconds(job: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - started)
-    return min(times)
+EVENTS = ("--event", "drink", "--event", "move", "--event", "touch")
+CORES = joblib.cpu_count()
 
 
-def own_connectivity(trials: NDArray) -> NDArray:
-    analytic = AnalyticBands(np.hstack(trials), ANALYSIS_RATE)(8, 13)
-    return phase_lag_indices(analytic.reshape(REGIONS, TRIALS, WINDOWS, -1).transpose(2, 0, 3, 1))
+def row(work: str, own: Cost, peer_seconds: float | None = None) -> dict[str, str]:
+    theirs = {"Peer": f"{peer_seconds:,.0f} s", "Ratio": f"{peer_seconds / own.seconds:.1f}"} if peer_seconds else {}
+    return {"Work": work, "eeg-intent": str(own), "Peer": "", "Ratio": ""} | theirs
 
 
-def peer_connectivity(trials: NDArray) -> None:
-    spectral_connectivity_epochs(
-        trials,
-        method=["pli", "wpli"],
-        sfreq=ANALYSIS_RATE,
-        mode="cwt_morlet",
-        cwt_freqs=np.array([10.5]),
-        verbose="error",
+def peer_extract(files: list[Path], rate: int | None) -> float:
+    times = joblib.Parallel(CORES)(joblib.delayed(peer.seconds_a_subject)(path, rate) for path in files[:CORES])
+    return np.mean(times) * len(files) / CORES
+
+
+def peer_grid(folder: Path) -> float:
+    """Seconds for one labelling, in workers that are already started."""
+    features = load_features(folder)
+    labels = features["condition"].values.repeat(2)
+    bands = [graph_values(features, band).reshape(len(labels), -1) for band in BANDS]
+    points = [
+        joblib.delayed(peer.grid_point)(own, labels, *rest) for own, *rest in product(bands, SHARES, peer.CLASSIFIERS)
+    ]
+    joblib.Parallel(CORES)(points[: 2 * CORES])
+    started = time.perf_counter()
+    joblib.Parallel(CORES)(points)
+    return time.perf_counter() - started
+
+
+def extract_operations(subjects: int) -> float:
+    """The float32 arithmetic of projection, phase lags, shortest paths and triangles, without any filter."""
+    observations, edges, nodes = 89 * peer.WINDOWS * 8, peer.REGIONS * (peer.REGIONS - 1) / 2, peer.REGIONS
+    graphs = 3 * peer.WINDOWS * (1 + peer.NULL_GRAPHS)
+    block = 4 * observations * nodes * 60 + 8 * observations * edges + graphs * (2 * nodes + 4 * nodes / 3) * edges
+    return subjects * 3 * len(BANDS) * block
+
+
+def main(work: Path, study: Path) -> None:
+    files = simulate(study, SimulateSettings.load(preset="paper"))
+    command_cost("eeg-intent", "extract", files[0], *EVENTS, "--out", work / "compiling")
+    extract = command_cost("eeg-intent", "extract", *files, *EVENTS, "--out", work / "features")
+    print_table(
+        [
+            row("extract; the peer at the recorded 500 Hz", extract, peer_extract(files, None)),
+            row(f"extract; the peer resampled to {ANALYSIS_RATE} Hz", extract, peer_extract(files, ANALYSIS_RATE)),
+        ]
+    )
+    least = extract_operations(len(files)) / (CORES * peak_rate())
+    print(f"At the processor's peak rate, its arithmetic would take {least:.1f} s: {least / extract.seconds:.0%}.")
+
+    def classify(name: str, *options: str) -> Cost:
+        return command_cost("eeg-intent", "classify", work / "features", "--out", work / name, *options)
+
+    labellings = 1 + ClassifySettings(validation="paper").permutations
+    paper = classify("paper", "--validation", "paper")
+    print_table(
+        [
+            row(
+                f"classify, the paper's grid, {labellings} labellings", paper, labellings * peer_grid(work / "features")
+            ),
+            row("classify, the default", classify("default")),
+        ]
     )
 
 
-def peer_metrics(graphs: NDArray, shuffles: NDArray) -> None:
-    """Only shortest paths and clustering, which dominate: ours computes all nine metrics."""
-    for weights in graphs:
-        for shuffled in (weights, *weights[shuffles]):
-            matrix = squareform(shuffled)
-            floyd_warshall(bct.invert(matrix), directed=False)
-            bct.clustering_coef_wu(matrix)
-
-
-def kernel_rows() -> list[dict[str, str]]:
-    trials = np.random.default_rng(0).normal(size=(TRIALS, REGIONS, WINDOWS * WINDOW_SAMPLES))
-    graphs = own_connectivity(trials).reshape(2 * WINDOWS, -1).astype(float)
-    shuffles = null_shuffles(graphs.shape[1], 10, seed=0)
-    jobs = {
-        "PLI and wPLI of a block": (
-            "mne-connectivity",
-            lambda: own_connectivity(trials),
-            lambda: peer_connectivity(trials),
-        ),
-        "Its 126 graphs, 10 nulls each": (
-            "SciPy, bctpy",
-            lambda: graph_metrics(graphs, shuffles),
-            lambda: peer_metrics(graphs, shuffles),
-        ),
-    }
-    rows = []
-    for work, (peer, own_job, peer_job) in jobs.items():
-        own, theirs = seconds(own_job, 3), seconds(peer_job, 3)
-        rows.append(
-            {
-                "One core": work,
-                "eeg-intent": f"{own:.3f} s",
-                "Peer": f"{theirs:.3f} s ({peer})",
-                "Ratio": f"{theirs / own:.1f}",
-            }
-        )
-    return rows
-
-
-def study_rows(folder: Path) -> list[dict[str, str]]:
-    files = simulate(folder / "study", SimulateSettings.load(preset="paper"))
-    settings = ExtractSettings(event=["drink", "move", "touch"])
-    times = {
-        "extract": seconds(lambda: extract(files, folder / "features", settings)),
-        "classify": seconds(lambda: classify(folder / "features", folder / "result")),
-    }
-    return [
-        {"Simulated study of the paper's size, all cores": name, "Time": f"{own:.1f} s"} for name, own in times.items()
-    ]
-
-
-def main() -> None:
-    cores = numba.get_num_threads()
-    numba.set_num_threads(1)
-    with threadpool_limits(1, "blas"):
-        print_table(kernel_rows())
-    numba.set_num_threads(cores)
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(study_rows(Path(folder)))
-
-
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), Path(sys.argv[1] if sys.argv[1:] else Path(folder, "study")))

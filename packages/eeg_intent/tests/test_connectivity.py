@@ -5,9 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mne_connectivity import spectral_connectivity_epochs
 
+from eeg_intent.networks import connectivity
 from eeg_intent.networks.analytic import AnalyticBands
-from eeg_intent.networks.connectivity import phase_lag_indices
 from eeg_intent.settings import BANDS
+
+
+def phase_lag_indices(signals, debiased=False):
+    """Of complex windows x nodes x samples x trials."""
+    in_a_row, samples = np.concatenate(signals, axis=1), signals.shape[2]
+    spans = samples * (np.arange(len(signals))[:, None] + [0, 1])
+    return connectivity.phase_lag_indices(np.stack([in_a_row.real, in_a_row.imag], axis=1), spans, debiased)
 
 
 def indices(signals):

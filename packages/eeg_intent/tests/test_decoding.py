@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyriemann.geometry.distance import distance_riemann
+from pyriemann.geometry.tangentspace import tangent_space
 from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
@@ -205,6 +206,7 @@ def test_tangent_vectors_measure_riemannian_distance_and_ignore_a_subjects_gain(
     matrices, gains = shrunk(spectra.real), np.repeat([1, 50], 3)[:, None, None]
     distances = [distance_riemann(own, matrices[3:].mean(axis=0)) for own in matrices[3:]]
     assert np.linalg.norm(tangent_vectors(spectra.real, groups)[3:], axis=1) == pytest.approx(distances)
+    assert tangent_vectors(spectra.real, groups)[3:] == pytest.approx(tangent_space(matrices[3:], matrices[3:].mean(0)))
     assert tangent_vectors(gains * spectra.real, groups) == pytest.approx(tangent_vectors(spectra.real, groups))
     lagged = lagged_vectors(spectra.real, spectra.imag, groups)
     assert lagged_vectors(gains * spectra.real, -gains * spectra.imag, groups) == pytest.approx(-lagged)

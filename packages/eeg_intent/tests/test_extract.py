@@ -76,7 +76,7 @@ def test_every_axis_of_time_fills_the_trial_and_respects_the_event(tmin, seconds
         assert spans[:, 0].tolist() == [0, *spans[:-1, 1]]
         assert spans[-1, 1] == timeline.length > spans[-1, 0]
     np.testing.assert_allclose(timeline.windows_to_periods().sum(axis=1), 1)
-    widened = timeline.single_trial_windows(*BANDS[band]) if unit == "trial" else timeline.periods
+    widened = timeline.network_windows(*BANDS[band]) if unit == "trial" else timeline.periods
     assert 0 <= widened.min() < widened.max() <= timeline.length
     if tmin < -0.06 < 0.12 < tmin + seconds:
         assert (timeline.seconds(widened).prod(axis=1) >= 0).all()

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-from peer import ENV, PEERS, train_peer
+import stable_baselines3
+from peer import ENV, make_peer
 
 from hidden_state_tools.commands import print_table
 from hidden_state_tools.files import atomic
@@ -26,8 +27,9 @@ def peer_return(work: Path, algorithm: str, seed: int, settings: SweepSettings) 
     path = work / "peer" / f"{algorithm}-{seed}.zip"
     if not path.exists():
         with atomic(path) as partial:
-            train_peer(algorithm, seed, settings.steps).save(partial)
-    model, episode = PEERS[algorithm].load(path), Episode(make_task(ENV), history=0)
+            model = make_peer("Stable-Baselines3", algorithm, seed).learn(settings.steps)
+            model.save(partial, exclude=["_sample_action"])
+    model, episode = getattr(stable_baselines3, algorithm.upper()).load(path), Episode(make_task(ENV), history=0)
     seeds = (evaluation_seed(seed, settings.steps, number) for number in range(settings.eval_episodes))
     return np.mean(
         [episode.total_reward(lambda seen: model.predict(seen, deterministic=True)[0], own) for own in seeds]

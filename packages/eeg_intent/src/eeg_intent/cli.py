@@ -56,7 +56,7 @@ def inspect(inputs: Inputs, as_json: AsJson = False, *, settings: InputSettings)
 @command(app, "extract")
 def extract(inputs: Inputs, out: Out, settings: ExtractSettings) -> None:
     """Clean recordings, and compute networks, power, covariances and evoked responses."""
-    features = eeg_intent.extract(inputs, out, settings)
+    features = eeg_intent.extract(inputs, out, settings, load=False)
     subjects = len(set(features["subject"].values))
     typer.echo(f"Features: {out / 'features.nc'}, {features.sizes['sample']} samples of {subjects} subjects")
     typer.echo(f"Report: {out / 'report.html'}")

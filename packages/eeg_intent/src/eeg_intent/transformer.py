@@ -1,6 +1,8 @@
 """The graph features as a scikit-learn transformer on MNE epochs."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
+from functools import partial
 from itertools import product
 from typing import Any, Literal, Self, TypeAlias
 
@@ -11,10 +13,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from eeg_intent.features import families
-from eeg_intent.features.computing import limit_cores
+from eeg_intent.features.computing import computing_threads
 from eeg_intent.features.timeline import Timeline
 from eeg_intent.networks.analytic import AnalyticBands
-from eeg_intent.networks.connectivity import PAPER_ESTIMATORS
+from eeg_intent.networks.connectivity import PAPER_ESTIMATORS, phase_lag_indices
 from eeg_intent.networks.graph_metrics import METRICS, graph_metrics, null_shuffles
 from eeg_intent.recordings.channels import classify_channels
 from eeg_intent.recordings.electrodes import electrode_directions
@@ -67,8 +69,8 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     def transform(self, X: EpochsLike) -> NDArray[np.float64]:
         """Samples x features, in the order of `get_feature_names_out`."""
         check_is_fitted(self)
-        with mne.use_log_level("error"), limit_cores(None):
-            return np.concatenate([self._features(epochs) for epochs in _items(X)])
+        with computing_threads(None) as threads:
+            return np.concatenate([self._features(epochs, threads) for epochs in _items(X)])
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         check_is_fitted(self)
@@ -88,7 +90,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
             np.eye(len(nodes.names)) if operator is None else operator,
         )
 
-    def _features(self, epochs: mne.BaseEpochs) -> NDArray[np.float64]:
+    def _features(self, epochs: mne.BaseEpochs, threads: Executor) -> NDArray[np.float64]:
         settings, timeline = self.settings_, Timeline(self.settings_)
         names, channels, operator = self._projection(epochs)
         signals = to_analysis_rate(epochs.get_data(channels) * 1e6, epochs.info["sfreq"])
@@ -104,16 +106,23 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         signals = np.pad(signals, [(0, 0), (0, 0), (0, max(0, timeline.length - signals.shape[-1]))], "edge")
         step = len(signals) if self.pool else _EPOCHS_AT_ONCE
         shuffles = null_shuffles(len(names) * (len(names) - 1) // 2, settings.null_graphs, settings.seed)
+
+        def in_band(spectrum: AnalyticBands, band: str) -> NDArray[np.float64]:
+            analytic = spectrum(*BANDS[band]).reshape(len(channels), -1)
+            starts = np.arange(0, analytic.shape[1], signals.shape[-1])
+            samples = (
+                families.cut_trials(analytic, own, timeline.length)
+                for own in ([starts] if self.pool else starts[:, None])
+            )
+            windows = timeline.network_windows(*BANDS[band])
+            weights = np.array([phase_lag_indices(families.mix(operator, own), windows) for own in samples])
+            return graph_metrics(weights, shuffles, settings.keep_edges).metrics
+
         rows = []
         for first in range(0, len(signals), step):
-            chunk = signals[first : first + step].swapaxes(0, 1)
-            members = np.split(np.arange(chunk.shape[1]), 1 if self.pool else chunk.shape[1])
             # Each epoch is filtered alone, so none can reach into another's features.
-            spectrum, by_band = AnalyticBands(chunk.reshape(-1, chunk.shape[-1]), ANALYSIS_RATE), []
-            for band in settings.band:
-                analytic = families.mix(operator, spectrum(*BANDS[band]).reshape(chunk.shape)[..., : timeline.length])
-                weights = families.networks(analytic, members, band, settings)
-                by_band.append(graph_metrics(weights, shuffles, settings.keep_edges).metrics)
+            each = signals[first : first + step].swapaxes(0, 1).reshape(-1, signals.shape[-1])
+            by_band = list(threads.map(partial(in_band, AnalyticBands(each, ANALYSIS_RATE)), settings.band))
             rows.append(np.stack(by_band, axis=2).reshape(len(by_band[0]), -1))
         return np.concatenate(rows)
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from sklearn.covariance import OAS
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
+from eeg_intent.decoding.perceptron import mlp_probabilities
 from eeg_intent.decoding.ranking import rotations_by_share
 
 RIDGE = "ridge"
@@ -51,18 +51,16 @@ def paper_scores(
     name: str, training: NDArray[Any], labels: NDArray[Any], test: NDArray[Any], classes: int, seed: int
 ) -> NDArray[np.float32]:
     """Test samples x classes, from one of the paper's classifiers. The paper states no settings for them."""
-    present, counts = np.unique(labels, return_counts=True)
+    present, numbers, counts = np.unique(labels, return_inverse=True, return_counts=True)
     scores = np.full((len(test), classes), -np.inf, np.float32)
     if len(present) == 1 or not training.any():
         scores[:, present] = 0
         return scores
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    if name == "mlp":
+        scores[:, present] = mlp_probabilities(training, numbers, test, seed) / counts
+        return scores
+    with warnings.catch_warnings(), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         warnings.filterwarnings("ignore", "Only one sample available|The number of unique classes")
-        if name == "mlp":
-            model = MLPClassifier((64,), solver="lbfgs", alpha=1.0, max_iter=50, random_state=seed)
-            scores[:, present] = model.fit(training, labels).predict_proba(test) / counts
-            return scores
         if name == "svm":
             model = SVC(kernel="linear", class_weight="balanced")
         else:

@@ -19,7 +19,7 @@ from hidden_state_tools.runs import RunFormat
 DECODING_FORMAT = RunFormat(
     "eeg-intent classify",
     2,
-    ("eeg-intent", "numpy", "pyriemann", "scikit-learn"),
+    ("eeg-intent", "numpy", "numba", "scikit-learn"),
     {name: ClassifySettings.model_fields[name].default for name in ("groups", "group_column", "start")}
     | {f"extract {name}": value for name, value in FEATURES_FORMAT.added_settings.items()},
 )

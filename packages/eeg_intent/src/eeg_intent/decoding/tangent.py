@@ -1,12 +1,13 @@
-"""Covariance matrices as vectors that a linear model can use. Nothing here sees a label."""
+"""Covariance matrices as vectors that a linear model can use. Nothing here sees a label.
 
-from collections.abc import Iterator
+The vectors are pyRiemann's, which takes two seconds to import, and brings in torch wherever that is installed.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pyriemann.geometry.base import invsqrtm
-from pyriemann.geometry.tangentspace import tangent_space
 
 # Of the mean variance. It keeps the matrices of short or sparse recordings invertible.
 _SHRINKAGE = 0.003
@@ -14,11 +15,12 @@ _SHRINKAGE = 0.003
 
 def tangent_vectors(covariances: NDArray[Any], groups: NDArray[Any] | None) -> NDArray[np.float64]:
     """In the tangent space at each group's mean, which recentres the groups on one another, or at the identity."""
-    matrices, size = shrunk(covariances), covariances.shape[-1]
-    vectors = np.empty((len(matrices), size * (size + 1) // 2))
+    matrices, (rows, columns) = shrunk(covariances), np.triu_indices(covariances.shape[-1])
+    vectors = np.empty((len(matrices), len(rows)))
     for members, reference in _references(matrices, groups):
-        vectors[members] = tangent_space(matrices[members], reference)
-    return vectors
+        whitener = inverse_root(reference)
+        vectors[members] = _of_eigenvalues(np.log, whitener @ matrices[members] @ whitener)[:, rows, columns]
+    return vectors * np.where(rows == columns, 1, np.sqrt(2))
 
 
 def lagged_vectors(covariances: NDArray[Any], lagged: NDArray[Any], groups: NDArray[Any] | None) -> NDArray[np.float64]:
@@ -26,10 +28,19 @@ def lagged_vectors(covariances: NDArray[Any], lagged: NDArray[Any], groups: NDAr
     matrices, (rows, columns) = shrunk(covariances), np.triu_indices(covariances.shape[-1], 1)
     vectors = np.empty((len(matrices), len(rows)))
     for members, reference in _references(matrices, groups):
-        whitener = invsqrtm(reference)
+        whitener = inverse_root(reference)
         power = np.einsum("sij,ij->s", matrices[members], whitener @ whitener)
         vectors[members] = (whitener @ lagged[members] @ whitener)[:, rows, columns] / power[:, None]
     return vectors
+
+
+def inverse_root(matrices: NDArray[Any]) -> NDArray[np.float64]:
+    return _of_eigenvalues(lambda values: values**-0.5, matrices)
+
+
+def _of_eigenvalues(function: Callable[[NDArray[Any]], NDArray[Any]], matrices: NDArray[Any]) -> NDArray[np.float64]:
+    values, axes = np.linalg.eigh(matrices)
+    return axes * function(values)[..., None, :] @ axes.mT
 
 
 def shrunk(covariances: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,55 +1,49 @@
-"""Each family of features, from one band's analytic signals as nodes x trials x time."""
+"""Each family of features, from one sample's signals as nodes x parts x time x trials.
 
-from collections.abc import Sequence
+An analytic signal has two parts, the real and the imaginary one. A real signal has one.
+"""
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eeg_intent.features.timeline import Spans, Timeline, span_means
-from eeg_intent.networks.connectivity import phase_lag_indices
-from eeg_intent.settings import BANDS, ExtractSettings
+from eeg_intent.features.timeline import Spans, span_means
 
-Members = Sequence[NDArray[np.int64]]  # Each sample's trials.
+Parts = NDArray[np.float32]
 
 
-def mix(matrix: NDArray[Any] | None, signals: NDArray[Any]) -> NDArray[Any]:
-    """A real `matrix` applied to the first axis. Real and imaginary parts go through one real product."""
+def cut_trials(signals: NDArray[Any], starts: NDArray[np.int64], length: int) -> Parts:
+    """From float32 or complex64 channels x time."""
+    count = 2 if np.iscomplexobj(signals) else 1
+    places = count * (np.arange(length)[:, None] + starts) + np.arange(count)[:, None, None]
+    parts = np.empty((len(signals), *places.shape), np.float32)
+    for channel, own in zip(signals, parts, strict=True):
+        np.ascontiguousarray(channel).view(np.float32).take(places, out=own, mode="clip")
+    return parts
+
+
+def mix(matrix: NDArray[Any] | None, parts: Parts) -> Parts:
+    """A real `matrix` applied to the first axis."""
     if matrix is None:
-        return signals
-    flat = np.ascontiguousarray(signals).reshape(len(signals), -1).view(np.float32)
-    return (matrix.astype(np.float32) @ flat).view(signals.dtype).reshape(len(matrix), *signals.shape[1:])
+        return parts
+    return (matrix.astype(np.float32) @ parts.reshape(len(parts), -1)).reshape(len(matrix), *parts.shape[1:])
 
 
-def pool(by_trial: NDArray[Any], members: Members) -> NDArray[Any]:
-    """Trials x ... -> samples x ..."""
-    return np.array([by_trial[own].mean(axis=0) for own in members])
+def log_power(parts: Parts, periods: Spans) -> NDArray[np.float32]:
+    """Periods x nodes: the mean over trials of the power in decibels, which one loud trial moves little."""
+    pieces = (parts[:, :, start:stop] for start, stop in periods)
+    power = np.array([np.einsum("npst,npst->nt", own, own) / (own.shape[1] * own.shape[2]) for own in pieces])
+    return (10 * np.log10(power + 1e-30)).mean(axis=-1)
 
 
-def networks(signals: NDArray[Any], members: Members, band: str, settings: ExtractSettings) -> NDArray[np.float32]:
-    """Samples x estimators x windows x edges."""
-    timeline = Timeline(settings)
-    if settings.unit == "trial":
-        by_trial = signals[:, np.concatenate(members)].swapaxes(0, 1)[..., None]
-        spans = timeline.single_trial_windows(*BANDS[band])
-        return np.stack([phase_lag_indices(by_trial[:, :, start:stop]) for start, stop in spans], axis=2).swapaxes(0, 1)
-    windows = signals.reshape(*signals.shape[:2], len(timeline.windows), -1)
-    return np.array([phase_lag_indices(windows[:, own].transpose(2, 0, 3, 1), settings.debiased) for own in members])
+def cross_spectra(parts: Parts, periods: Spans) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The covariance and its lagged share, each periods x nodes x nodes: the cross-spectrum's two parts."""
+    pieces = (parts[:, :, start:stop].reshape(2 * len(parts), -1) for start, stop in periods)
+    products = np.array([own @ own.T / (2 * own.shape[1]) for own in pieces])
+    return products[:, ::2, ::2] + products[:, 1::2, 1::2], products[:, 1::2, ::2] - products[:, ::2, 1::2]
 
 
-def log_power(signals: NDArray[Any], periods: Spans, members: Members) -> NDArray[np.float32]:
-    """Samples x periods x nodes: the mean over trials of the power in decibels, which one loud trial moves little."""
-    power = span_means(signals.real**2 + signals.imag**2, periods) / (2 if np.iscomplexobj(signals) else 1)
-    return pool(10 * np.log10(power + 1e-30).transpose(1, 2, 0), members)
-
-
-def cross_spectra(signals: NDArray[np.complex64], periods: Spans, members: Members) -> NDArray[np.complex64]:
-    """Samples x periods x nodes x nodes. The real part is the covariance, and the imaginary part its lagged share."""
-    pieces = (np.ascontiguousarray(signals[..., start:stop].swapaxes(0, 1)) for start, stop in periods)
-    by_trial = [piece @ piece.conj().swapaxes(1, 2) / (2 * piece.shape[-1]) for piece in pieces]
-    return pool(np.stack(by_trial, axis=1), members)
-
-
-def evoked(signals: NDArray[Any], steps: Spans, members: Members) -> NDArray[np.float32]:
-    """Samples x steps x nodes."""
-    return pool(span_means(signals, steps).transpose(1, 2, 0), members)
+def evoked(parts: Parts, steps: Spans) -> NDArray[np.float32]:
+    """Steps x nodes, of a real signal."""
+    return span_means(parts[:, 0].mean(axis=-1), steps).T

@@ -16,8 +16,7 @@ FEWEST_TRIALS = 2
 
 
 class Samples(NamedTuple):
-    starts: list[NDArray[np.int64]]  # For each recording, of the trials that are used.
-    members: list[NDArray[np.int64]]  # Each sample's trials, counted through `starts`.
+    starts: list[list[NDArray[np.int64]]]  # Of each sample's trials, in each recording.
     coordinates: dict[str, Any]  # A value for each sample, or one for all.
     notes: list[str]
 
@@ -50,7 +49,7 @@ def draw_samples(subject: str, runs: Sequence[str], trials: Sequence[Trials], se
         generator = np.random.default_rng(derive_seed(subject, settings.seed))
         members = draw_trials(members, min(filter(None, limits)), generator)
 
-    used, firsts = np.sort(np.concatenate(members)), [own[0] for own in members]
+    firsts = [own[0] for own in members]
     keys = list(zip(run_of[firsts], conditions[firsts], strict=True))
     coordinates = {
         "subject": subject,
@@ -64,8 +63,7 @@ def draw_samples(subject: str, runs: Sequence[str], trials: Sequence[Trials], se
     if settings.unit == "trial":
         coordinates["onset"] = (starts[firsts] - round(settings.tmin * ANALYSIS_RATE)) / ANALYSIS_RATE
     return Samples(
-        [starts[used[recording_of[used] == recording]] for recording in range(len(trials))],
-        [np.searchsorted(used, own) for own in members],
+        [[starts[own[recording_of[own] == recording]] for recording in range(len(trials))] for own in members],
         coordinates,
         [
             f"keeps {count}{'' if run == 'all' else f' in {run}'} and needs {fewest}, so that sample is missing"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import netCDF4
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
@@ -25,6 +26,8 @@ FEATURES_FORMAT = RunFormat(
     {name: ExtractSettings.model_fields[name].default for name in _ADDED_IN_2},
 )
 FEATURES_FILE = "features.nc"
+# They grow with the samples, and no report of `extract` reads them.
+LARGE_FAMILIES = ("node", "strength", "power", "covariance", "lagged_covariance", "evoked")
 _WEIGHT_STEPS = 50_000  # Of a weight between 0 and 1, which then takes two bytes.
 
 
@@ -49,6 +52,25 @@ def read_dataset(path: Path, without: Sequence[str] = ()) -> xr.Dataset:
 def write_dataset(path: Path, dataset: xr.Dataset, version: int = FEATURES_FORMAT.version) -> None:
     with atomic(path) as partial:
         dataset.assign_attrs(format_version=version).to_netcdf(partial, engine="netcdf4")
+
+
+def write_features(folder: Path, small: xr.Dataset) -> None:
+    """The `LARGE_FAMILIES` are copied from the subjects' files one by one, so that memory does not grow with them."""
+    with atomic(folder / FEATURES_FILE) as partial:
+        write_dataset(partial, small)
+        with netCDF4.Dataset(partial, "a") as whole:
+            whole.set_fill_off()
+            first = 0
+            for key in dict.fromkeys(small["stored_as"].values):
+                own = read_dataset(subject_file(folder, key), without=["weights"])
+                for name in LARGE_FAMILIES:
+                    if not first:
+                        for axis in own[name].dims:
+                            if axis not in whole.dimensions:
+                                whole.createDimension(str(axis), own.sizes[axis])
+                        whole.createVariable(name, own[name].dtype, list(map(str, own[name].dims)))
+                    whole[name][first : first + own.sizes["sample"]] = own[name].values
+                first += own.sizes["sample"]
 
 
 def subject_file(folder: Path, key: str) -> Path:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
+import joblib
 import numpy as np
 
 from eeg_intent.recordings.channels import channel_key
@@ -95,9 +97,13 @@ def plan_study(
     if not settings.segments:
         study.settings = _with_recorded_events(settings, headers, events_must_occur)
 
-    for (header, nodes), onsets in zip(usable, _trial_onsets(headers, study.settings), strict=True):
+    trials = _trial_onsets(headers, study.settings)
+    files = [file for header in compress(headers, trials) for file in header.signal_files]
+    checksums = joblib.Parallel(settings.jobs or -1, "threading")(map(joblib.delayed(checksum), files))
+    checksum_of = dict(zip(files, checksums, strict=True))
+    for (header, nodes), onsets in zip(usable, trials, strict=True):
         if onsets:
-            source = Source(header, nodes, onsets, digest([checksum(file) for file in header.signal_files]))
+            source = Source(header, nodes, onsets, digest([checksum_of[file] for file in header.signal_files]))
             study.subjects.setdefault(header.recording.subject, []).append(source)
         else:
             log.info("%s has none of the trials", header.path)

@@ -1,7 +1,9 @@
 """One subject's features, from their recordings."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,17 +11,18 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from eeg_intent.features import families
-from eeg_intent.features.sampling import Samples, draw_samples
+from eeg_intent.features.families import Parts
+from eeg_intent.features.sampling import draw_samples
 from eeg_intent.features.store import pack_weights
 from eeg_intent.features.study import Source
 from eeg_intent.features.timeline import Timeline
 from eeg_intent.networks.analytic import AnalyticBands
-from eeg_intent.networks.connectivity import ESTIMATORS
+from eeg_intent.networks.connectivity import ESTIMATORS, phase_lag_indices
 from eeg_intent.networks.graph_metrics import METRICS, NODE_MEASURES, graph_metrics, null_shuffles
 from eeg_intent.recordings.cleaning import clean
 from eeg_intent.recordings.trials import Trials, find_trials
 from eeg_intent.settings import ANALYSIS_RATE, BANDS, ExtractSettings
-from eeg_intent.sources.nodes import Regions
+from eeg_intent.sources.nodes import Nodes, Regions
 
 _AXES = {
     "global": ("sample", "estimator", "band", "window", "metric"),
@@ -35,12 +38,13 @@ _AXES = {
     "weights": ("sample", "estimator", "band", "window", "edge"),
 }
 # Weights that are worked on at once. It bounds the memory of dense caps and of many single trials.
-_CHUNK_WEIGHTS = 20_000_000
+_CHUNK_WEIGHTS = 2_000_000
 
 
 class CleanRecording(NamedTuple):
     source: Source
     signals: NDArray[np.float32]  # Good channels x time, in microvolts.
+    bands: AnalyticBands
     eyes: dict[str, NDArray[np.float32]]
     operator: NDArray[np.float64] | None
     trials: Trials
@@ -49,10 +53,11 @@ class CleanRecording(NamedTuple):
 
 def prepare(source: Source, settings: ExtractSettings) -> CleanRecording:
     raw, eyes, notes = clean(source.header, source.nodes.channels, settings)
-    timeline = Timeline(settings)
+    timeline, signals = Timeline(settings), (raw.get_data() * 1e6).astype(np.float32)
     return CleanRecording(
         source,
-        (raw.get_data() * 1e6).astype(np.float32),
+        signals,
+        AnalyticBands(signals, ANALYSIS_RATE),
         {name: (signal * 1e6).astype(np.float32) for name, signal in eyes.items()},
         source.nodes.operator(raw.ch_names),
         find_trials(raw, source.onsets, timeline.first, timeline.length),
@@ -60,39 +65,39 @@ def prepare(source: Source, settings: ExtractSettings) -> CleanRecording:
     )
 
 
-def subject_features(subject: str, recordings: Sequence[CleanRecording], settings: ExtractSettings) -> xr.Dataset:
+def subject_features(
+    subject: str, recordings: Sequence[CleanRecording], settings: ExtractSettings, threads: Executor
+) -> xr.Dataset:
     """Every family, and the connectivity `weights` if the settings keep them."""
     timeline, nodes = Timeline(settings), recordings[0].source.nodes
     runs = [recording.source.header.recording.run for recording in recordings]
     samples = draw_samples(subject, runs, [recording.trials for recording in recordings], settings)
     operators = [recording.operator for recording in recordings]
 
-    def cut(signals: Sequence[NDArray[Any]], matrices: Sequence[NDArray[Any] | None]) -> NDArray[Any]:
-        """Nodes x trials x time. The inverse is linear, so only the trials need to be projected."""
-        return np.concatenate(
-            [
-                families.mix(matrix, own.take(starts[:, None] + np.arange(timeline.length), axis=1))
-                for own, matrix, starts in zip(signals, matrices, samples.starts, strict=True)
+    def cut(signals: Sequence[NDArray[Any]], matrices: Sequence[NDArray[Any] | None]) -> Iterator[Parts]:
+        """Sample by sample. The inverse is linear, so only the trials need to be projected."""
+        for by_recording in samples.starts:
+            pieces = [
+                families.mix(matrix, families.cut_trials(own, starts, timeline.length))
+                for own, matrix, starts in zip(signals, matrices, by_recording, strict=True)
                 if len(starts)
-            ],
-            axis=1,
-        )
+            ]
+            yield np.concatenate(pieces, axis=-1) if pieces[1:] else pieces[0]
 
-    spectra = [AnalyticBands(recording.signals, ANALYSIS_RATE) for recording in recordings]
-    by_band = [
-        _band_features(cut([own(*BANDS[band]) for own in spectra], operators), band, nodes.modes(), samples, settings)
-        for band in settings.band
-    ]
+    def in_band(band: str) -> dict[str, NDArray[Any]]:
+        analytic = [recording.bands(*BANDS[band]) for recording in recordings]
+        return _band_features(cut(analytic, operators), band, nodes, settings)
+
+    by_band = list(threads.map(in_band, settings.band))
     arrays = {
         name: np.stack([own.pop(name) for own in by_band], _AXES[name].index("band")) for name in list(by_band[0])
     }
-    arrays["evoked"] = families.evoked(
-        cut([own.signals for own in recordings], operators), timeline.steps, samples.members
-    )
+    broadband = cut([own.signals for own in recordings], operators)
+    arrays["evoked"] = np.array([families.evoked(own, timeline.steps) for own in broadband])
     eye_names = sorted({name for recording in recordings for name in recording.eyes}) or ["none"]
-    eyes = cut([_eye_signals(recording, eye_names) for recording in recordings], [None] * len(recordings))
-    arrays["eyes"] = families.evoked(eyes, timeline.steps, samples.members)
-    arrays["eye_power"] = np.maximum(families.log_power(eyes, timeline.periods, samples.members), 0)
+    eyes = list(cut([_eye_signals(recording, eye_names) for recording in recordings], [None] * len(recordings)))
+    arrays["eyes"] = np.array([families.evoked(own, timeline.steps) for own in eyes])
+    arrays["eye_power"] = np.maximum([families.log_power(own, timeline.periods) for own in eyes], 0)
 
     if isinstance(nodes, Regions):
         arrays["point_spread"] = nodes.point_spread()
@@ -112,7 +117,7 @@ def subject_features(subject: str, recordings: Sequence[CleanRecording], setting
         "site": np.array(nodes.names),
         **{f"{axis}_mm": ("site", 1000 * values) for axis, values in zip("xyz", nodes.positions.T, strict=True)},
         "eye": np.array(eye_names),
-        **{name: ("sample", np.full(len(samples.members), values)) for name, values in per_sample.items()},
+        **{name: ("sample", np.full(len(samples.starts), values)) for name, values in per_sample.items()},
     }
     notes = [*(note for recording in recordings for note in recording.notes), *samples.notes]
     return xr.Dataset(
@@ -125,26 +130,31 @@ def _eye_signals(recording: CleanRecording, names: Sequence[str]) -> NDArray[np.
 
 
 def _band_features(
-    signals: NDArray[np.complex64], band: str, modes: NDArray[Any], samples: Samples, settings: ExtractSettings
+    samples: Iterator[Parts], band: str, nodes: Nodes, settings: ExtractSettings
 ) -> dict[str, NDArray[Any]]:
-    timeline, members, edges = Timeline(settings), samples.members, len(signals) * (len(signals) - 1) // 2
-    shuffles = null_shuffles(edges, settings.null_graphs, settings.seed)
-    chunk = max(1, _CHUNK_WEIGHTS // (len(ESTIMATORS) * len(timeline.windows) * edges))
-    parts = []
-    for first in range(0, len(members), chunk):
-        weights = families.networks(signals, members[first : first + chunk], band, settings)
+    timeline, edges = Timeline(settings), len(nodes.names) * (len(nodes.names) - 1) // 2
+    shuffles, modes = null_shuffles(edges, settings.null_graphs, settings.seed), nodes.modes()
+    windows, debiased = timeline.network_windows(*BANDS[band]), settings.debiased and settings.unit != "trial"
+    chunk = max(1, _CHUNK_WEIGHTS // (len(ESTIMATORS) * len(windows) * edges))
+    each = (
+        (
+            phase_lag_indices(parts, windows, debiased),
+            families.log_power(parts, timeline.periods),
+            *families.cross_spectra(families.mix(modes, parts), timeline.periods),
+        )
+        for parts in samples
+    )
+    chunks = []
+    while some := list(islice(each, chunk)):
+        weights, power, covariance, lagged = map(np.array, zip(*some, strict=True))
         metrics, by_node = graph_metrics(weights, shuffles, settings.keep_edges)
-        parts.append(
+        chunks.append(
             {
                 "global": metrics,
                 "node": np.einsum("pw,sewmn->sepmn", timeline.windows_to_periods(), by_node).astype(np.float32),
                 "strength": by_node[:, ESTIMATORS.index("wpli"), :, NODE_MEASURES.index("strength")].astype(np.float32),
             }
             | ({"weights": pack_weights(weights)} if settings.matrices else {})
+            | {"power": power, "covariance": covariance, "lagged_covariance": lagged}
         )
-    spectra = families.cross_spectra(families.mix(modes, signals), timeline.periods, members)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} | {
-        "power": families.log_power(signals, timeline.periods, members),
-        "covariance": spectra.real,
-        "lagged_covariance": spectra.imag,
-    }
+    return {name: np.concatenate([own[name] for own in chunks]) for name in chunks[0]}

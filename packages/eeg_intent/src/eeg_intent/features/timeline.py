@@ -27,14 +27,15 @@ class Timeline:
         self.first = round(settings.tmin * ANALYSIS_RATE)
         self.length = round(settings.tmax * ANALYSIS_RATE) - self.first
         window = round(settings.window * ANALYSIS_RATE)
-        if settings.unit != "trial":
+        self._single_trials = settings.unit == "trial"
+        if not self._single_trials:
             self.length -= self.length % window
         event = -self.first if _STEP_SAMPLES <= -self.first <= self.length - _STEP_SAMPLES else 0
         self._sides = list(pairwise(sorted({0, event, self.length})))
         self.periods = self._split(_PERIOD_SAMPLES, _MOST_PERIODS_A_SIDE)
         self.steps = self._split(_STEP_SAMPLES)
         tiled = np.array(list(pairwise(range(0, self.length + 1, window))))
-        self.windows = self._split(window) if settings.unit == "trial" else tiled
+        self.windows = self._split(window) if self._single_trials else tiled
 
     def _split(self, size: int, most: float = math.inf) -> Spans:
         pieces = [
@@ -46,11 +47,13 @@ class Timeline:
         """From the event."""
         return (spans + self.first) / ANALYSIS_RATE
 
-    def single_trial_windows(self, low: float, high: float) -> Spans:
-        """The windows, widened to a few cycles of the band on their side of the event.
+    def network_windows(self, low: float, high: float) -> Spans:
+        """The windows. A single trial's are widened to a few cycles of the band, on their side of the event.
 
         Within less than that a phase lag has no time to change, and most edges of one trial would be exactly 1.
         """
+        if not self._single_trials:
+            return self.windows
         cycles = round(_FEWEST_CYCLES * ANALYSIS_RATE / math.sqrt(low * high))
         widened = []
         for start, stop in self.windows:

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
-from pyriemann.geometry.base import invsqrtm
 from scipy.ndimage import uniform_filter1d
 
 from eeg_intent.decoding.blocks import bands_of
 from eeg_intent.decoding.design import Design, codes, shuffled_labellings
 from eeg_intent.decoding.nuisance import Nuisance, centre_within, nuisance_terms
 from eeg_intent.decoding.scores import SIGNIFICANT
-from eeg_intent.decoding.tangent import shrunk
+from eeg_intent.decoding.tangent import inverse_root, shrunk
 from eeg_intent.findings.contrasts import half_height_run, standing_out
 from eeg_intent.findings.localisation import fit_dipoles, peaks
 from hidden_state_tools.intervals import permutation_p_value
@@ -126,5 +125,5 @@ def _coupled_regions(features: xr.Dataset, cells: _Cells, label: int, span: tupl
     power = np.einsum("sii->s", covariances)[:, None, None]
     lagged = cells.of(np.tensordot(overlaps, features["lagged_covariance"].values, (0, 1)) / power)
     change = lagged[cells.labellings[:, 0] == label].mean(axis=0).reshape(covariances.shape[1:])
-    whitener = invsqrtm(shrunk((covariances / power).mean(axis=0)))
+    whitener = inverse_root(shrunk((covariances / power).mean(axis=0)))
     return sorted(fit_dipoles(whitener @ change @ whitener, whitener @ features["point_spread"].values)[0])

@@ -29,6 +29,7 @@ class AnalyticBands:
         centred = np.roll(np.pad(taps, (0, self._size - len(taps))), -(len(taps) // 2))
         gain = 2 * fft.rfft(centred).real.astype(np.float32)
         gain[0] /= 2
-        # The inverse transform takes the missing negative frequencies as zero.
-        analytic = fft.ifft(self._spectrum * gain, self._size)
-        return analytic[:, self._margin : self._margin + self._samples]
+        # The negative frequencies stay zero. The inverse transform overwrites its input.
+        analytic = np.zeros((len(self._spectrum), self._size), np.complex64)
+        np.multiply(self._spectrum, gain, out=analytic[:, : len(gain)])
+        return fft.ifft(analytic, overwrite_x=True)[:, self._margin : self._margin + self._samples]

@@ -1,73 +1,80 @@
 """PLI (Stam et al. 2007), wPLI and debiased wPLI (Vinck et al. 2011), in one compiled pass."""
 
-from typing import Any
-
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from eeg_intent.networks.kernels import Bundle, empty_bundle
+from hidden_state_tools.vectors import LANES, absolute, full, if_less, lane_sum, load
 
 PAPER_ESTIMATORS = ("pli", "wpli")
 ESTIMATORS = (*PAPER_ESTIMATORS, "dwpli")
 
 
-def phase_lag_indices(signals: NDArray[Any], debiased: bool = False) -> NDArray[np.float32]:
+def phase_lag_indices(
+    parts: NDArray[np.float32], spans: NDArray[np.int64], debiased: bool = False
+) -> NDArray[np.float32]:
     """PLI = |mean sign(I)| and wPLI = |mean I| / mean |I| over samples and trials, for I = Im(z_i conj(z_j)).
 
     The debiased square of wPLI assumes independent observations, so it takes each trial's mean m of I:
     ((sum m)^2 - sum m^2) / ((sum |m|)^2 - sum m^2), clipped at zero.
 
-    The analytic `signals` z are windows x nodes x samples x trials. The result is estimators x windows x edges,
-    with the edges in the order of `np.triu_indices(nodes, 1)`.
+    `parts` holds the analytic signals z as nodes x (real, imaginary) x time x trials, and `spans` each window's start
+    and stop. The result is estimators x windows x edges, with the edges in the order of `np.triu_indices(nodes, 1)`.
     """
-    real, imaginary = (
-        np.ascontiguousarray(part, np.float32).reshape(*signals.shape[:2], -1) for part in (signals.real, signals.imag)
-    )
-    return _indices(real, imaginary, signals.shape[-1], debiased)
+    if parts.shape[1] != 2 or not 0 <= spans.min() <= spans.max() <= parts.shape[2]:
+        raise ValueError(f"The windows {spans.tolist()} do not fit signals of shape {parts.shape}.")
+    return _indices(np.ascontiguousarray(parts, np.float32), np.ascontiguousarray(spans), debiased)
 
 
-# Sums may be reordered, but products are not fused: that would give two equal signals a lag of rounding error.
-@numba.njit(parallel=True, cache=True, fastmath={"reassoc", "nsz"})
-def _indices(
-    real: NDArray[np.float32], imaginary: NDArray[np.float32], trials: int, debiased: bool
-) -> NDArray[np.float32]:
-    windows, nodes, observations = real.shape
-    indices = np.zeros((2 + debiased, windows, nodes * (nodes - 1) // 2), np.float32)
-    zero, one = np.float32(0), np.float32(1)
-    for window in numba.prange(windows):
-        x, y = real[window], imaginary[window]
-        lags = np.empty(observations, np.float32)
-        edge = 0
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _indices(parts: NDArray[np.float32], spans: NDArray[np.int64], debiased: bool) -> NDArray[np.float32]:
+    nodes, _, _, trials = parts.shape
+    indices = np.zeros((2 + debiased, len(spans), nodes * (nodes - 1) // 2), np.float32)
+    zero, one = full(0), full(1)
+    for window, (start, stop) in enumerate(spans):
+        # A lane is a trial, or else any observation: a single trial would leave 15 idle.
+        samples, width = (stop - start, trials) if debiased else (1, (stop - start) * trials)
+        blocks = (width + LANES - 1) // LANES
+        signals, edge = _in_lanes(parts, start, samples, width, blocks), 0
         for i in range(nodes):
             for j in range(i + 1, nodes):
-                signs = total = magnitude = zero
-                for k in range(observations):
-                    lags[k] = lag = y[i, k] * x[j, k] - x[i, k] * y[j, k]
-                    signs += (one if lag > zero else zero) - (one if lag < zero else zero)
-                    total += lag
-                    magnitude += abs(lag)
-                indices[0, window, edge] = abs(signs) / observations
-                if magnitude > zero:
-                    indices[1, window, edge] = abs(total) / magnitude
-                    if debiased:
-                        indices[2, window, edge] = _debiased(lags, trials)
+                signs = magnitude = total = trial_magnitude = squares = zero
+                for block in range(blocks):
+                    first, second, trial = 2 * (i * blocks + block) * samples, 2 * (j * blocks + block) * samples, zero
+                    for at in range(0, 2 * samples, 2):
+                        # Not fused: that would give two equal signals a lag of rounding error.
+                        lag = load(signals, first + at + 1) * load(signals, second + at)
+                        lag = lag - load(signals, first + at) * load(signals, second + at + 1)
+                        signs += if_less(zero, lag, one, if_less(lag, zero, full(-1), zero))
+                        magnitude += absolute(lag)
+                        trial += lag
+                    total += trial
+                    trial_magnitude += absolute(trial)
+                    squares += trial * trial
+                indices[0, window, edge] = abs(lane_sum(signs)) / (samples * width)
+                lags, scale = np.float64(lane_sum(total)), lane_sum(magnitude)
+                if scale > 0:
+                    indices[1, window, edge] = min(abs(lags) / scale, 1)
+                if debiased:
+                    own, across = lane_sum(squares), np.float64(lane_sum(trial_magnitude))
+                    if lags * lags > own:
+                        indices[2, window, edge] = (lags * lags - own) / (across * across - own)
                 edge += 1
     return indices
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "nsz"}, error_model="numpy")
-def _debiased(lags: NDArray[np.float32], trials: int) -> float:
-    """Overwrites `lags`, which is samples x trials, flattened."""
-    samples = len(lags) // trials
-    while samples > 1:  # Folding halves together keeps the loops long enough to vectorise.
-        kept = (samples + 1) // 2
-        lower, upper = lags[: kept * trials], lags[kept * trials : samples * trials]
-        for k in range(len(upper)):
-            lower[k] += upper[k]
-        samples = kept
-    total = magnitude = squares = 0.0
-    for trial in range(trials):
-        lag = np.float64(lags[trial])
-        total += lag
-        magnitude += abs(lag)
-        squares += lag * lag
-    return (total * total - squares) / (magnitude * magnitude - squares) if total * total > squares else 0.0
+@numba.njit(cache=True)
+def _in_lanes(parts: NDArray[np.float32], start: int, samples: int, width: int, blocks: int) -> Bundle:
+    """A window as nodes x blocks x samples x (real, imaginary) vectors. Zeros, with no lag, fill the last block."""
+    flat, signals, row = parts.reshape(len(parts), 2, -1), empty_bundle(len(parts) * blocks * samples * 2), 0
+    for node in range(len(parts)):
+        for block in range(blocks):
+            filled = width - block * LANES
+            for sample in range(samples):
+                for part in range(2):
+                    at = start * parts.shape[3] + sample * width + block * LANES
+                    for lane in range(LANES):
+                        signals[row, lane] = flat[node, part, at + lane] if lane < filled else 0
+                    row += 1
+    return signals

@@ -7,8 +7,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from eeg_intent.networks import kernels
-from eeg_intent.networks.kernels import Floats
+from eeg_intent.networks import kernels, spectral
+from eeg_intent.networks.spectral import Floats
+from hidden_state_tools.vectors import LANES
 
 METRICS = (
     "density",
@@ -56,16 +57,17 @@ def graph_metrics(weights: NDArray[Any], shuffles: NDArray[np.int64], keep_edges
         raise ValueError(f"{edges} edges are not the upper triangle of three or more nodes, or not the shuffles'.")
     thresholded = keep_edges < 1
     graphs = (keep_strongest(weights, keep_edges) if thresholded else weights).reshape(-1, edges).astype(np.float32)
-    with np.errstate(divide="ignore"):
-        lengths = 1 / graphs
-    whole, by_node = _measure(graphs, lengths, np.cbrt(graphs), nodes, shuffles, thresholded)
-    eigenvalue, path_length, neighbours, null_length, null_clustering = whole.T
+    (path_length, null_length, null_clustering), of_paths = _paths_and_triangles(
+        graphs, np.cbrt(graphs), nodes, shuffles
+    )
+    (eigenvalue, neighbours), (strength, centrality) = _neighbourhoods(graphs, nodes, thresholded)
+    by_node = np.array([strength, *of_paths, centrality]).transpose(2, 0, 1)
     _, clustering, efficiency, _ = by_node.mean(axis=-1).T
 
     total = graphs.sum(axis=1, dtype=float)
-    shares = graphs / np.where(total > 0, total, 1)[:, None]
-    entropy = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1) / np.log(edges)
-    disequilibrium = np.sqrt(edges / (edges - 1)) * np.linalg.norm(shares - 1 / edges, axis=1)
+    shares = graphs / np.where(total > 0, total, 1).astype(np.float32)[:, None]
+    entropy = -(shares * np.log(shares + np.finfo(np.float32).tiny)).sum(axis=1, dtype=float) / np.log(edges)
+    disequilibrium = np.sqrt(edges / (edges - 1) * np.square(shares - 1 / edges).sum(axis=1, dtype=float))
     # Both complexities place a graph between a path, at 0, and the complete graph, at 1.
     path_eigenvalue = 2 * np.cos(np.pi / (nodes + 1))
     path_efficiency = sum((nodes - hops) / hops for hops in range(1, nodes)) / edges
@@ -87,38 +89,45 @@ def graph_metrics(weights: NDArray[Any], shuffles: NDArray[np.int64], keep_edges
     return GraphMeasures(np.stack(metrics, axis=-1).reshape(*leading, -1), by_node.reshape(*leading, -1, nodes))
 
 
-@numba.njit(parallel=True, cache=True)
-def _measure(
-    weights: Floats, lengths: Floats, cube_roots: Floats, nodes: int, shuffles: NDArray[np.int64], thresholded: bool
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _paths_and_triangles(
+    weights: Floats, cube_roots: Floats, nodes: int, shuffles: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    whole, by_node = np.empty((len(weights), 5)), np.empty((len(weights), 4, nodes))
-    for graph in numba.prange(len(weights)):
-        _measure_one(
-            weights[graph], lengths[graph], cube_roots[graph], shuffles, thresholded, whole[graph], by_node[graph]
-        )
+    """The path length, the null graphs' and their clustering; and each node's clustering and efficiency."""
+    graphs, edges = weights.shape
+    whole, by_node = np.zeros((3, graphs + LANES)), np.empty((2, nodes, graphs + LANES))
+    lengths, roots, shuffled = kernels.empty_bundle(edges), kernels.empty_bundle(edges), kernels.empty_bundle(edges)
+    for first in range(0, graphs, LANES):
+        own = slice(first, first + LANES)
+        for edge in range(edges):
+            for lane in range(LANES):
+                graph = min(first + lane, graphs - 1)
+                lengths[edge, lane], roots[edge, lane] = np.float32(1) / weights[graph, edge], cube_roots[graph, edge]
+        for shuffle in shuffles:
+            kernels.take(lengths, shuffle, shuffled)
+            kernels.shorten(shuffled, nodes)
+            whole[1, own] += kernels.path_length(shuffled, nodes) / len(shuffles)
+            kernels.take(roots, shuffle, shuffled)
+            whole[2, own] += kernels.clustering(shuffled, nodes).sum(axis=0) / (nodes * len(shuffles))
+        kernels.shorten(lengths, nodes)
+        whole[0, own] += kernels.path_length(lengths, nodes)
+        clustering, efficiencies = kernels.clustering(roots, nodes), kernels.efficiencies(lengths, nodes)
+        for node, lane in np.ndindex(nodes, LANES):
+            by_node[0, node, first + lane] = clustering[node, lane]
+            by_node[1, node, first + lane] = efficiencies[node, lane]
+    return whole[:, :graphs], by_node[..., :graphs]
+
+
+@numba.njit(cache=True, nogil=True)
+def _neighbourhoods(weights: Floats, nodes: int, thresholded: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The leading eigenvalue and the neighbour degree; and each node's strength and centrality."""
+    whole, by_node = np.empty((2, len(weights))), np.empty((2, nodes, len(weights)))
+    for graph in range(len(weights)):
+        matrix = spectral.to_matrix(weights[graph], nodes)
+        strengths = spectral.weighted_sums(matrix, np.ones(nodes))
+        sizes = (matrix > 0).sum(axis=1).astype(np.float64) if thresholded else strengths
+        whole[1, graph] = (spectral.weighted_sums(matrix, sizes) / np.where(strengths > 0, strengths, 1)).mean()
+        whole[0, graph], centrality = spectral.leading_eigenpair(matrix)
+        for node in range(nodes):
+            by_node[0, node, graph], by_node[1, node, graph] = strengths[node], centrality[node]
     return whole, by_node
-
-
-@numba.njit(cache=True)
-def _measure_one(
-    weights: Floats,
-    lengths: Floats,
-    cube_roots: Floats,
-    shuffles: NDArray[np.int64],
-    thresholded: bool,
-    whole: NDArray[np.float64],
-    by_node: NDArray[np.float64],
-) -> None:
-    nodes = by_node.shape[1]
-    matrix, distances = kernels.to_matrix(weights, nodes, 0), kernels.shortest_paths(lengths, nodes)
-    strengths = kernels.weighted_sums(matrix, np.ones(nodes))
-    sizes = (matrix > 0).sum(axis=1).astype(np.float64) if thresholded else strengths
-    neighbours = (kernels.weighted_sums(matrix, sizes) / np.where(strengths > 0, strengths, 1)).mean()
-    null_length = null_clustering = 0.0
-    for shuffle in shuffles:
-        null_length += kernels.path_length(kernels.shortest_paths(lengths[shuffle], nodes)) / len(shuffles)
-        null_clustering += kernels.clustering(cube_roots[shuffle], nodes).mean() / len(shuffles)
-    eigenvalue, centrality = kernels.leading_eigenpair(matrix)
-    whole[:] = np.array([eigenvalue, kernels.path_length(distances), neighbours, null_length, null_clustering])
-    by_node[0], by_node[1] = strengths, kernels.clustering(cube_roots, nodes)
-    by_node[2], by_node[3] = kernels.efficiencies(distances), centrality

@@ -27,7 +27,8 @@ def to_analysis_rate(signals: NDArray[Any], sfreq: float) -> NDArray[np.float64]
     for first in range(0, len(rows), _ROWS_AT_ONCE):
         own = rows[first : first + _ROWS_AT_ONCE]
         offsets = own.mean(axis=1, keepdims=True)  # An amplifier's offset would use up single precision.
-        padded = np.pad((own - offsets).astype(np.float32), [(0, 0), padding], "reflect")
+        centred = np.subtract(own, offsets, out=np.empty(own.shape, np.float32), casting="same_kind")
+        padded = np.pad(centred, [(0, 0), padding], "reflect")
         kept = signal.resample(padded, blocks * up, axis=1)[:, margin * up :][:, : resampled.shape[1]]
         resampled[first : first + _ROWS_AT_ONCE] = kept + offsets
     return resampled.reshape(*signals.shape[:-1], -1)

@@ -17,7 +17,7 @@ from hidden_state_tools.report import Report
 from hidden_state_tools.runs import RunFormat
 from hidden_state_tools.tables import write_table
 
-PREDICTION_FORMAT = RunFormat("eeg-intent predict", 1, ("eeg-intent", "mne", "numpy", "pyriemann"))
+PREDICTION_FORMAT = RunFormat("eeg-intent predict", 1, ("eeg-intent", "mne", "numpy"))
 
 
 def predict(

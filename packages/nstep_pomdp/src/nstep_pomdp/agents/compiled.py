@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from nstep_pomdp.agents import products
+from nstep_pomdp.agents.instructions import HAS_PAIRS, HAS_VECTORS
 from nstep_pomdp.agents.layers import Layer
 from nstep_pomdp.agents.products import NOTHING, Matrices
-from nstep_pomdp.agents.vectors import HAS_PAIRS, HAS_VECTORS
 
 _SIZES = {torch.float32: 4, torch.bfloat16: 2}
 

@@ -10,8 +10,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from nstep_pomdp.agents import vectors as v
-from nstep_pomdp.agents.vectors import LANES, VECTOR_BYTES
+from hidden_state_tools.vectors import LANES, add_products, full, if_less, registers
+from nstep_pomdp.agents import instructions as v
+from nstep_pomdp.agents.instructions import VECTOR_BYTES
 
 # One matrix for each member: the first's address, the bytes to the next, rows, columns, and the bytes of a number.
 Matrices = tuple[int, int, int, int, int]
@@ -24,7 +25,14 @@ _Extras = tuple[Matrices, bool, Matrices]
 _PANEL = 4 * LANES  # Columns.
 _PANEL_ROW_BYTES = 4 * VECTOR_BYTES
 _SAMPLES_AT_ONCE = 128  # Of a weight gradient, so that a panel stays in the first-level cache.
+_LEAST_POSITIVE = float(np.finfo(np.float32).tiny)
 _inlined = numba.njit(forceinline=True, error_model="numpy")
+
+
+@_inlined
+def _gated(values: Any, gates: Any) -> Any:
+    """Zero where a gate is not above zero. NaN passes, so that a run that diverges is noticed."""
+    return if_less(gates, full(_LEAST_POSITIVE), full(0), values)
 
 
 @_inlined
@@ -62,7 +70,7 @@ def _pack(matrix: Matrices, first: int, vectors: int, depth: int, paired: bool, 
 
 @_inlined
 def _pack_transposed(matrix: Matrices, first: int, vectors: int, depth: int, paired: bool, panel: int) -> None:
-    block = v.registers()
+    block = registers()
     for vector in range(vectors):
         for word in range(0, depth, LANES):
             for lane in range(LANES):
@@ -79,13 +87,13 @@ def _tiles(
     """One panel's columns of `out`. Memory from `ahead` on is fetched meanwhile."""
     address, block_bytes, row_bytes, word_bytes = left
     (start, relu, gates), (paired, rows, vectors), height = extras, form, out[2]
-    sums, width, size = v.registers(), out[3], 2 if paired else 4
+    sums, width, size = registers(), out[3], 2 if paired else 4
     pace = min(VECTOR_BYTES, (2 if paired else 1) * _PANEL_ROW_BYTES * rows // height + 1)
     start_bytes = 4 * width if start[2] > 1 else 0
     for top in range(0, height, rows):
         # A last, short tile repeats a row. Tests stand outside the loops over a tile, which unroll.
         for at in range(rows * vectors):
-            sums[at] = v.zeros()
+            sums[at] = full(0)
         if start[0]:
             for at in range(rows * vectors):
                 row, column = min(top + at // vectors, height - 1), first + at % vectors * LANES
@@ -98,16 +106,16 @@ def _tiles(
                 factor = v.broadcast(address + (row >> 6) * block_bytes + (row & 63) * row_bytes + word * word_bytes)
                 right = v.load_floats(panel + word * _PANEL_ROW_BYTES + at % vectors * VECTOR_BYTES, LANES)
                 sums[at] = (
-                    v.add_pair_products(sums[at], factor, right) if paired else v.add_products(sums[at], factor, right)
+                    v.add_pair_products(sums[at], factor, right) if paired else add_products(sums[at], factor, right)
                 )
         if relu:
             for at in range(rows * vectors):
-                sums[at] = v.gated(sums[at], sums[at])
+                sums[at] = _gated(sums[at], sums[at])
         elif gates[0]:
             for at in range(rows * vectors):
                 row, column = min(top + at // vectors, height - 1), first + at % vectors * LANES
                 place = gates[0] + (row * width + column) * size
-                sums[at] = v.gated(sums[at], _numbers(place, width - column, size))
+                sums[at] = _gated(sums[at], _numbers(place, width - column, size))
         if paired and out[4] == 2:
             for at in range(rows * vectors):
                 row, column = min(top + at // vectors, height - 1), first + at % vectors * LANES
@@ -181,7 +189,7 @@ def _depth(numbers: int, paired: bool) -> int:
 
 
 @_inlined
-def _aligned(room: Any) -> int:
+def _aligned(room: Any) -> Any:
     return (np.int64(room.ctypes.data) + VECTOR_BYTES - 1) & -VECTOR_BYTES
 
 
@@ -225,7 +233,7 @@ def gradients(
     samples, outputs = at_outputs[2:4]
     panel_bytes = _depth(min(samples, _SAMPLES_AT_ONCE), paired) * _PANEL_ROW_BYTES
     room = np.empty(VECTOR_BYTES + (2 + outputs // _PANEL) * panel_bytes, np.uint8)
-    panel, sums = _aligned(room), v.registers()
+    panel, sums = _aligned(room), registers()
     for member in range(members):
         out, bias = _member(of_weights, member), _member(of_bias, member)
         for sample in range(0, samples, _SAMPLES_AT_ONCE):
@@ -234,10 +242,10 @@ def gradients(
                 vectors = min(4, (outputs - first + LANES - 1) // LANES)
                 _pack(own, first, vectors, _depth(own[2], paired), paired, panel + (1 + first // _PANEL) * panel_bytes)
                 for vector in range(4):
-                    sums[vector] = _load(bias, 0, first + vector * LANES) if sample else v.zeros()
+                    sums[vector] = _load(bias, 0, first + vector * LANES) if sample else full(0)
                 for row in range(own[2]):
                     for vector in range(4):
-                        sums[vector] = v.add(sums[vector], _load(own, row, first + vector * LANES))
+                        sums[vector] += _load(own, row, first + vector * LANES)
                 for vector in range(4):
                     column = first + vector * LANES
                     v.store_floats(bias[0] + 4 * column, outputs - column, sums[vector])
