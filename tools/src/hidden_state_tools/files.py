@@ -12,16 +12,21 @@ from typing import Any
 from hidden_state_tools.errors import UserError, require_file
 
 PARTIAL_PREFIX = ".partial-"
-MOST_TEXT_BYTES = 500_000_000
+MOST_TEXT_BYTES = 2_000_000_000
+
+
+def text_file(path: Path, role: str) -> Path:
+    """`path`, if it is a file that is not too large to read whole."""
+    if require_file(path, role).stat().st_size > MOST_TEXT_BYTES:
+        raise UserError(f"The {role} {path} is over the limit of {MOST_TEXT_BYTES // 10**9} GB.")
+    return path
 
 
 def read_text(path: Path, role: str) -> str:
     """The text of a file that an editor or a spreadsheet saved as UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_path
 
-    if require_file(path, role).stat().st_size > MOST_TEXT_BYTES:
-        raise UserError(f"The {role} {path} is over the limit of {MOST_TEXT_BYTES // 10**6} MB.")
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    text = from_path(text_file(path, role), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if text is None:
         raise UserError(f"The {role} {path} is not a text file. Save it as UTF-8 text.")
     return str(text)

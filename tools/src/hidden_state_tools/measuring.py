@@ -1,12 +1,14 @@
 """Time, memory and the processor's peak rate, for the benchmarks. They install psutil and numba."""
 
+import io
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,3 +68,28 @@ def peak_rate(accumulate: Callable[..., Any] = add_products, operations: int = 2
         spin(np.ones((count + 1, LANES), np.float32), _ROUNDS)
         times.append(time.perf_counter() - started)
     return _ROUNDS * count * LANES * operations / min(times)
+
+
+def show_seconds(work: str, function: Callable[[], object]) -> None:
+    started = time.perf_counter()
+    function()
+    print(f"{work:<44}{'':<20}{time.perf_counter() - started:.2f} s as a function", flush=True)
+
+
+def show_command(size: str, program: str, *arguments: object, out: Path | None = None) -> None:
+    """Print a command's cost. A tiny one is also run twice in this process: the second time is its function's."""
+    work, cost = f"{arguments[0]}, {size}", command_cost(program, *arguments, *(["--out", out] if out else []))
+    line = f"{work:<44}{cost!s:<20}"
+    if size.startswith("tiny"):
+        (script,) = entry_points(group="console_scripts", name=program)
+        for _ in range(2):
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                redirect_stdout(io.StringIO()),
+                redirect_stderr(io.StringIO()),
+            ):
+                started = time.perf_counter()
+                script.load()([*map(str, arguments), *(["--out", folder] if out else [])], standalone_mode=False)
+                seconds = time.perf_counter() - started
+        line += f"{seconds:.2f} s as a function"
+    print(line, flush=True)

@@ -5,6 +5,7 @@ import io
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,9 +17,9 @@ from hidden_state_tools.files import atomic, read_text
 
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 100
-_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_CHARACTERS_AT_ONCE = 1 << 20
+THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _WITH_COMMA = re.compile(r"[+-]?\d+,\d+")
-_NO_VALUE = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -45,7 +46,7 @@ class Row:
     def number(self, column: str) -> float:
         """The cell as a finite number, with a decimal point or a decimal comma."""
         text = self.required(column)
-        if _THOUSANDS_OR_DECIMAL.fullmatch(text) and column not in self.decimal_comma_columns:
+        if THOUSANDS_OR_DECIMAL.fullmatch(text) and column not in self.decimal_comma_columns:
             whole, decimal = text.replace(",", ""), text.replace(",", ".")
             raise self.error(f"{column} '{text}' could be {whole} or {decimal}. Write one of those.")
         try:
@@ -64,16 +65,51 @@ class Row:
         return path
 
 
-def numbers(rows: Sequence[Row], column: str) -> list[float]:
-    """A whole column, with NaN where a cell is empty or says that it has no value."""
-    return [math.nan if row[column].casefold() in _NO_VALUE else row.number(column) for row in rows]
+@dataclass(frozen=True)
+class Table:
+    """A user's table whose header is found, and whose rows are read as they are needed."""
+
+    path: Path
+    header: list[str]
+    _text: str
+    _separator: str
+    _header_line: int
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line and raw cells. Empty rows and repeats of the header are passed over."""
+        header, found = self.header, False
+        for line, cells in _records(self.path, self._text, self._separator, strict=True, after=self._header_line):
+            if not any(map(str.strip, cells)) or (
+                column_name(cells[0]) == header[0] and _column_names(cells) == header
+            ):
+                continue
+            if any(map(str.strip, cells[len(header) :])):
+                message = "more cells than the header has columns. Quote any cell that holds the separator."
+                raise Row(self.path, line, {}).error(message)
+            found = True
+            yield line, cells
+        if not found:
+            raise UserError(f"{self.path} has a header but no rows.")
+
+
+def shows_decimal_comma(cell: str) -> bool:
+    return "," in cell and bool(_WITH_COMMA.fullmatch(cell)) and not THOUSANDS_OR_DECIMAL.fullmatch(cell)
 
 
 def read_table(path: Path, required: Sequence[str | tuple[str, ...]], role: str = "table") -> list[Row]:
-    """Read the rows under the first line that names every `required` column, or of a tuple any one.
+    """All rows of `open_table`."""
+    table, rows, decimal_comma_columns = open_table(path, required, role), [], set[str]()
+    for line, cells in table.records():
+        named = dict(zip(table.header, map(str.strip, cells), strict=False))
+        decimal_comma_columns.update(name for name, cell in named.items() if shows_decimal_comma(cell))
+        rows.append(Row(path, line, named, decimal_comma_columns))
+    return rows
 
-    That line also settles the separator. Column names are matched in lower case, with spaces as
-    underscores. Titles above the header, empty rows and repeats of the header are passed over.
+
+def open_table(path: Path, required: Sequence[str | tuple[str, ...]], role: str = "table") -> Table:
+    """The table under the first line that names every `required` column, or of a tuple any one.
+
+    That line also settles the separator. Column names are matched in lower case, with spaces as underscores.
     """
     text = read_text(path, role)
     choices = [(names,) if isinstance(names, str) else names for names in required]
@@ -82,7 +118,9 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]], role: str 
         for line, cells in islice(_records(path, text, separator, strict=False), _MOST_ROWS_ABOVE_HEADER):
             header = _column_names(cells)
             if all(set(names) & set(header) for names in choices):
-                return _rows(path, header, _records(path, text, separator, strict=True, after=line))
+                if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+                    raise UserError(f"{path} has two columns named '{twice[0]}'. Rename or remove one.")
+                return Table(path, header, text, separator, line)
     wanted = ", ".join(map(" or ".join, choices))
     raise UserError(
         f"The {role} {path} has no header row with the columns {wanted}. Add one, and save "
@@ -92,7 +130,7 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]], role: str 
 
 def _records(path: Path, text: str, separator: str, strict: bool, after: int = 0) -> Iterator[tuple[int, list[str]]]:
     """The records below line `after`, each with the line that it starts on."""
-    lines = (line.rstrip(" \n") + "\n" for line in islice(io.StringIO(text, newline=None), after, None))
+    lines = (line.rstrip(" \n") + "\n" for line in islice(_lines(text), after, None))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     start = after + 1
     try:
@@ -102,6 +140,15 @@ def _records(path: Path, text: str, separator: str, strict: bool, after: int = 0
     except csv.Error as error:
         if strict:
             raise UserError(f"{path}, line {start}: {error}. Check the quotation marks there.") from None
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Piece by piece, because StringIO takes four bytes for each character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _CHARACTERS_AT_ONCE) + 1 or len(text)
+        yield from io.StringIO(text[start:end], newline=None)
+        start = end
 
 
 def column_name(text: str) -> str:
@@ -116,29 +163,6 @@ def plain_name(name: str) -> str:
 
 def _column_names(cells: Sequence[str]) -> list[str]:
     return list(map(column_name, cells))
-
-
-def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:
-    for name in filter(None, header):
-        if header.count(name) > 1:
-            raise UserError(f"{path} has two columns named '{name}'. Rename or remove one.")
-    rows, decimal_comma_columns = [], set[str]()
-    for line, raw_cells in lines:
-        cells = [cell.strip() for cell in raw_cells]
-        if not any(cells) or _column_names(cells) == header:
-            continue
-        row = Row(path, line, dict(zip(header, cells, strict=False)), decimal_comma_columns)
-        if any(cells[len(header) :]):
-            raise row.error("more cells than the header has columns. Quote any cell that holds the separator.")
-        decimal_comma_columns.update(
-            name
-            for name, cell in row.cells.items()
-            if "," in cell and _WITH_COMMA.fullmatch(cell) and not _THOUSANDS_OR_DECIMAL.fullmatch(cell)
-        )
-        rows.append(row)
-    if not rows:
-        raise UserError(f"{path} has a header but no rows.")
-    return rows
 
 
 def write_table(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:

@@ -1,7 +1,6 @@
 """A three-layer head model from the fsaverage surfaces that MNE ships, so that nothing is downloaded."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +9,14 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 from scipy.interpolate import RBFInterpolator
 
 from eeg_intent.recordings.channels import CAP, template_montage
 from eeg_intent.recordings.electrodes import template_directions
 from eeg_intent.sources.regions import region_positions
 from eeg_intent.sources.surfaces import ray_distances, sphere_mesh
+from hidden_state_tools.cache import Arrays, cached
 from hidden_state_tools.console import log
-from hidden_state_tools.files import atomic, stored_file
 
 _CACHE_VERSION = 1
 _FSAVERAGE = Path(mne.__file__).parent / "data" / "fsaverage"
@@ -59,17 +57,13 @@ def _between_electrodes() -> RBFInterpolator:
 @cache
 def _whole_cap() -> HeadModel:
     """Solved once for all 10-05 positions."""
-    path = user_cache_path("hidden-state") / f"head-model-{_CACHE_VERSION}-mne-{mne.__version__}.npz"
-    if path.exists():
-        with stored_file(path), np.load(path) as stored:
-            return HeadModel(**stored)
-    log.info("Building the head model, which is then cached")
-    with mne.use_log_level("error"):
-        model = _solve()
-    # Without a writable cache, it is only built again next time.
-    with suppress(OSError), atomic(path) as partial:
-        np.savez(partial, lead_fields=model.lead_fields, brain_gram=model.brain_gram)
-    return model
+
+    def build() -> Arrays:
+        log.info("Building the head model, which is then cached")
+        with mne.use_log_level("error"):
+            return _solve()._asdict()
+
+    return HeadModel(**cached(f"head-model-{_CACHE_VERSION}", mne.__version__.encode(), build))
 
 
 def _solve() -> HeadModel:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hidden_state_tools.columns import read_columns
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, require_file, unknown_name
-from hidden_state_tools.tables import column_name, numbers, read_table
+from hidden_state_tools.tables import column_name, open_table
 from nstep_pomdp.diagnosis.transitions import Matrix, Transitions, require_modest_width
 
 _EPISODE = ("episode", "episodes", "episode_id", "episode_ids", "episode_index", "trajectory")
@@ -79,17 +80,14 @@ def _first(names: Sequence[str], choices: Sequence[str]) -> list[str]:
 
 
 def _read_columns(path: Path, wanted: Mapping[str, Sequence[str]]) -> _Log:
-    rows = read_table(path, [_EPISODE], "log")
-    columns = list(max(rows, key=lambda row: len(row.cells)).cells)
+    table = open_table(path, [_EPISODE], "log")
+    columns = table.header
     observations, actions = _roles(path, columns, wanted)
+    require_modest_width(len(observations), len(actions))
     (episode,), step = _first(columns, _EPISODE), _first(list(set(columns) - {*observations, *actions}), _STEP)
-
-    def matrix(names: Sequence[str]) -> Matrix:
-        return np.array([numbers(rows, name) for name in names]).reshape(len(names), len(rows)).T
-
-    episodes = np.array([row.required(episode) for row in rows])
-    seen, taken, rewards = map(matrix, (observations, actions, _first(columns, _REWARD)))
-    return _Log(episodes, matrix(step) if step else None, seen, taken, rewards, observations)
+    episodes, values = read_columns(table, episode, [*step, *observations, *actions, *_first(columns, _REWARD)])
+    order, seen, taken, rewards = np.hsplit(values, np.cumsum([len(step), len(observations), len(actions)]))
+    return _Log(episodes, order if step else None, seen, taken, rewards, observations)
 
 
 def _read_arrays(path: Path, wanted: Mapping[str, Sequence[str]]) -> _Log:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hidden_state_tools.files import read_text
+from hidden_state_tools.cache import Arrays, cached
+from hidden_state_tools.files import read_text, text_file
 from zsl_gesture.motion.bvh import parse_bvh
 from zsl_gesture.motion.clip import Motion, MotionError, check_size
 from zsl_gesture.motion.skeleton import LAYOUTS
@@ -16,10 +17,25 @@ def is_array(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
 
 
+def read_bvh(path: Path) -> Motion:
+    """Through the cache, which knows a file by its content."""
+
+    def parsed() -> Arrays:
+        positions, names, fps = parse_bvh(read_text(path, "clip"))
+        return {
+            "positions": positions,
+            "names": np.frombuffer("\n".join(names).encode(), np.uint8),
+            "fps": np.array([fps]),
+        }
+
+    arrays = cached("bvh-1", text_file(path, "clip").read_bytes(), parsed)
+    return Motion(arrays["positions"], tuple(arrays["names"].tobytes().decode().split("\n")), arrays["fps"].item())
+
+
 def read_motion(path: Path, skeleton: str, fps: float, mapped: bool) -> Motion:
     """`skeleton` and `fps` describe an array. With a joint map, an array's joints may be known by number alone."""
     if not is_array(path):
-        return parse_bvh(read_text(path, "clip"))
+        return read_bvh(path)
     try:
         positions = np.asarray(np.lib.format.open_memmap(path, mode="r"))
     except ValueError as error:
