@@ -6,7 +6,7 @@ REQUIREMENTS := constraints.txt $(addsuffix /pyproject.toml,$(MEMBERS))
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 member = $(filter %$(1),$(MEMBERS))
 
-.PHONY: install demo test-all lint bench wheels
+.PHONY: install demo test-all lint bench scale wheels
 .NOTPARALLEL:
 .SECONDARY:
 
@@ -39,9 +39,15 @@ lint: install
 
 bench: bench-zsl_gesture bench-eeg_intent bench-nstep_pomdp
 
-bench-%: install
-	$(PIP_INSTALL) --editable ./tools --editable './$(call member,$*)[bench]'
-	$(BIN)/python $(call member,$*)/benchmarks/speed.py
+bench-%: $(VENV)/.measurable-%
+	for script in $(wildcard $(addprefix $(call member,$*)/benchmarks/,speed.py time_to_return.py gpu.py)); do \
+	  $(BIN)/python $$script || exit; \
+	done
+
+scale: scale-zsl_gesture scale-eeg_intent scale-nstep_pomdp
+
+scale-%: $(VENV)/.measurable-%
+	$(BIN)/python $(call member,$*)/benchmarks/scale.py
 
 # The four members, and not the root: its wheel would hold this checkout's absolute path.
 wheels: | $(BIN)/python
@@ -52,6 +58,10 @@ $(BIN)/python:
 
 $(VENV)/.installed: $(REQUIREMENTS) | $(BIN)/python
 	$(PIP_INSTALL) $(addprefix --editable ./,$(MEMBERS))
+	@touch $@
+
+$(VENV)/.measurable-%: $(VENV)/.installed
+	$(PIP_INSTALL) --editable ./tools --editable './$(call member,$*)[bench]'
 	@touch $@
 
 # One member and nothing else, so that in a new environment its tests also prove its requirements.

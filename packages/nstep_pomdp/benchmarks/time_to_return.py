@@ -23,10 +23,18 @@ from nstep_pomdp.study.stack import Hardware, Stack
 from nstep_pomdp.tasks.episodes import Episode, evaluation_seed
 from nstep_pomdp.tasks.factory import task_sizes
 
-GOAL, EVERY, EPISODES, MOST_STEPS = 4000, 2000, 3, 120_000
-SEEDS, TUNING_SEEDS = range(7), range(100, 103)
-OURS: list[str] = []
-THEIRS: list[dict[str, Any]] = []
+GOAL, EVERY, EPISODES, MOST_STEPS = 4000, 2000, 3, 80_000
+SEEDS, TUNING_SEEDS = range(10), range(100, 104)
+_QUICK = "sac:random_steps=10000,update_after=8000,lr=0.003,alpha=0.1,gamma=0.97,polyak=0.98"
+OURS = [f"{_QUICK},hidden=64x64", f"{_QUICK},hidden=128x128"]
+_SAME = {"algorithm": "sac", "learning_starts": 8000, "learning_rate": 3e-3, "ent_coef": 0.1, "gamma": 0.97}
+_SMALL = _SAME | {"policy_kwargs": {"net_arch": [128, 128]}}
+THEIRS = [
+    _SAME | {"tau": 0.02, "policy_kwargs": {"net_arch": [64, 64]}},
+    _SMALL | {"tau": 0.02},
+    _SMALL | {"tau": 0.02, "ent_coef": "auto"},
+    _SMALL | {"algorithm": "crossq", "learning_rate": 1e-3},
+]
 
 
 def race(started: float, train_until: Callable[[int], object], evaluate: Callable[[int], float]) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Time, memory and the processor's peak rate, for the benchmarks. They install psutil and numba."""
 
 import io
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,7 @@ class Cost(NamedTuple):
 
 def command_cost(program: str, *arguments: object) -> Cost:
     """Of a program of this environment, from its start to its end."""
-    command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+    command = [shutil.which(program, path=Path(sys.executable).parent) or program, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT)

@@ -175,5 +175,12 @@ def write_table(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
             writer.writerow(map(_inert, row.values()))
 
 
+def as_line(cells: Iterable[Any]) -> str:
+    """Cells as `write_table` writes them, without the line's end: for labels that a long table repeats."""
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_inert, cells))
+    return line.getvalue().removesuffix("\r\n")
+
+
 def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -1,10 +1,12 @@
 """Features as tidy tables."""
 
+from itertools import product, repeat
 from pathlib import Path
 
 import xarray as xr
 
-from hidden_state_tools.tables import write_table
+from hidden_state_tools.files import atomic
+from hidden_state_tools.tables import as_line
 
 # The axis of each family that becomes its columns. Any other family has one column of values.
 _COLUMN_AXES = {"global": "metric", "node": "measure"}
@@ -19,15 +21,11 @@ def write_tidy_table(path: Path, features: xr.DataArray) -> None:
         sample_names += [name for name in ("run", "onset") if name in features.coords]
     axes = [axis for axis in features.dims[1:] if axis != _COLUMN_AXES.get(family)]
     names = [str(name) for name in (*sample_names, *axes, *columns.data_vars)]
-    places = [level.tolist() for _, level in columns.isel(sample=0).to_dataframe(axes).reset_index()[axes].items()]
-    values = [own.transpose("sample", *axes).values.astype("float32") for own in columns.data_vars.values()]
-    write_table(
-        path,
-        (
-            dict(zip(names, (*labels, *cells), strict=True))
-            for sample, labels in enumerate(
-                zip(*(features[name].values.tolist() for name in sample_names), strict=True)
-            )
-            for cells in zip(*places, *(own[sample].ravel() for own in values), strict=True)
-        ),
-    )
+    places = list(map(as_line, product(*(columns[axis].values.tolist() for axis in axes))))
+    samples = zip(*(features[name].values.tolist() for name in sample_names), strict=True)
+    values = [own.transpose("sample", *axes).values for own in columns.data_vars.values()]
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        file.write(f"{as_line(names)}\r\n")
+        for sample, labels in enumerate(map(as_line, samples)):
+            numbers = (map(str, own[sample].ravel().astype("float32")) for own in values)
+            file.write("\r\n".join(map(",".join, zip(repeat(labels), places, *numbers))) + "\r\n")
