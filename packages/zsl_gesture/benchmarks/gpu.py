@@ -15,7 +15,9 @@ if __name__ == "__main__":
         for name, options in {"The defaults": ["--split=clip"], "--preset paper": paper}.items():
             with tempfile.TemporaryDirectory() as folder:
                 arguments = data / "ebedb", "--method=sc-aae", "--seed=10", "--device=cuda", *options, "--out", folder
-                print(f"{name} on {torch.cuda.get_device_name()}: {command_cost('zsl-gesture', 'benchmark', *arguments)}")
+                print(
+                    f"{name} on {torch.cuda.get_device_name()}: {command_cost('zsl-gesture', 'benchmark', *arguments)}"
+                )
                 print(Path(folder, "results.csv").read_text(), flush=True)
     else:
         print("torch finds no GPU, so there is none to measure.")

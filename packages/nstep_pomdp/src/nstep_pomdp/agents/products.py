@@ -41,43 +41,63 @@ def _numbers(address: int, count: int, size: int) -> Any:
 
 
 @_inlined
-def _load(matrix: Matrices, row: int, column: int) -> Any:
-    """16 numbers of a row, with zeros beyond the matrix."""
+def _load(matrix: Matrices, row: int, column: int, inside: bool) -> Any:
+    """16 numbers of a row, with zeros beyond the matrix. If they are known to lie `inside`, they need no mask."""
     address, _, rows, columns, size = matrix
+    if inside:
+        return _numbers(address + (row * columns + column) * size, LANES, size)
     address += (min(row, rows - 1) * columns + column) * size
     return _numbers(address, columns - column if row < rows else 0, size)
 
 
 @_inlined
-def _words(matrix: Matrices, row: int, word: int, paired: bool) -> Any:
+def _words(matrix: Matrices, row: int, word: int, paired: bool, inside: bool) -> Any:
     if paired:
-        return v.pair_neighbours(_load(matrix, row, 2 * word), _load(matrix, row, 2 * word + LANES))
-    return _load(matrix, row, word)
+        return v.pair_neighbours(_load(matrix, row, 2 * word, inside), _load(matrix, row, 2 * word + LANES, inside))
+    return _load(matrix, row, word, inside)
+
+
+@_inlined
+def _pack_row(matrix: Matrices, word: int, first: int, vectors: int, paired: bool, inside: bool, place: int) -> None:
+    for vector in range(vectors):
+        column = first + vector * LANES
+        if paired:
+            values = v.pair_lanes(_load(matrix, 2 * word, column, inside), _load(matrix, 2 * word + 1, column, inside))
+        else:
+            values = _load(matrix, word, column, inside)
+        v.store_floats(place + vector * VECTOR_BYTES, LANES, values)
 
 
 @_inlined
 def _pack(matrix: Matrices, first: int, vectors: int, depth: int, paired: bool, panel: int) -> None:
     """Lay out the columns from `first` on."""
-    for word in range(depth):
-        for vector in range(vectors):
-            column = first + vector * LANES
-            if paired:
-                values = v.pair_lanes(_load(matrix, 2 * word, column), _load(matrix, 2 * word + 1, column))
-            else:
-                values = _load(matrix, word, column)
-            v.store_floats(panel + word * _PANEL_ROW_BYTES + vector * VECTOR_BYTES, LANES, values)
+    whole_words = (matrix[2] // 2 if paired else depth) if first + _PANEL <= matrix[3] else 0
+    for word in range(whole_words):
+        _pack_row(matrix, word, first, 4, paired, True, panel + word * _PANEL_ROW_BYTES)
+    for word in range(whole_words, depth):
+        _pack_row(matrix, word, first, vectors, paired, False, panel + word * _PANEL_ROW_BYTES)
 
 
 @_inlined
-def _pack_transposed(matrix: Matrices, first: int, vectors: int, depth: int, paired: bool, panel: int) -> None:
-    block = registers()
+def _pack_block(weights: Matrices, top: int, word: int, paired: bool, inside: bool, place: int) -> None:
+    block, matrix = registers(), (*weights[:4], 4)
+    for lane in range(LANES):
+        block[lane] = _words(matrix, top + lane, word, paired, inside)
+    v.transpose(block)
+    for lane in range(LANES):
+        v.store_floats(place + lane * _PANEL_ROW_BYTES, LANES, block[lane])
+
+
+@_inlined
+def _pack_transposed(weights: Matrices, first: int, vectors: int, depth: int, paired: bool, panel: int) -> None:
     for vector in range(vectors):
+        top = first + vector * LANES
         for word in range(0, depth, LANES):
-            for lane in range(LANES):
-                block[lane] = _words(matrix, first + vector * LANES + lane, word, paired)
-            v.transpose(block)
-            for lane in range(LANES):
-                v.store_floats(panel + (word + lane) * _PANEL_ROW_BYTES + vector * VECTOR_BYTES, LANES, block[lane])
+            place = panel + word * _PANEL_ROW_BYTES + vector * VECTOR_BYTES
+            if top + LANES <= weights[2] and (word + LANES) * (2 if paired else 1) <= weights[3]:
+                _pack_block(weights, top, word, paired, True, place)
+            else:
+                _pack_block(weights, top, word, paired, False, place)
 
 
 @_inlined
@@ -218,7 +238,7 @@ def multiply(
         if copied:
             for row in range(rows):
                 for word in range(0, depth, LANES):
-                    v.store_floats(left + 4 * (row * depth + word), LANES, _words(own, row, word, True))
+                    v.store_floats(left + 4 * (row * depth + word), LANES, _words(own, row, word, True, False))
         words, extras = (left, 256 * depth, 4 * depth, 4), (_member(bias, member), relu, _member(gates, member))
         ahead = _member(weights, min(member + 1, members - 1))[0]
         _multiply(words, _member(weights, member), transposed, _member(out, member), extras, panel, ahead, paired)
@@ -242,10 +262,10 @@ def gradients(
                 vectors = min(4, (outputs - first + LANES - 1) // LANES)
                 _pack(own, first, vectors, _depth(own[2], paired), paired, panel + (1 + first // _PANEL) * panel_bytes)
                 for vector in range(4):
-                    sums[vector] = _load(bias, 0, first + vector * LANES) if sample else full(0)
+                    sums[vector] = _load(bias, 0, first + vector * LANES, False) if sample else full(0)
                 for row in range(own[2]):
                     for vector in range(4):
-                        sums[vector] += _load(own, row, first + vector * LANES)
+                        sums[vector] += _load(own, row, first + vector * LANES, False)
                 for vector in range(4):
                     column = first + vector * LANES
                     v.store_floats(bias[0] + 4 * column, outputs - column, sums[vector])

@@ -12,6 +12,8 @@ def tuned_torch() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    # After freeing a block of this size, glibc keeps smaller ones instead of handing them back at every update.
+    torch.empty(30_000_000, dtype=torch.uint8)
     try:
         with torch.inference_mode():
             yield

@@ -23,7 +23,7 @@ _PROCESS_BYTES = 400_000_000  # Python, torch and MuJoCo.
 _USABLE_SHARE = 0.8
 # On a processor, larger stacks leave a core's cache and gain nothing. One PPO run's full batch already fills it.
 # The slowest come first, and so do their stacks: short ones then fill the gaps at the end.
-_MOST_RUNS_IN_A_STACK = {"lstm-td3": 3, "sac": 4, "robust": 4, "td3": 4, "ppo": 1}
+_MOST_RUNS_IN_A_STACK = {"lstm-td3": 3, "sac": 3, "robust": 4, "td3": 3, "ppo": 1}
 _MOST_RUNS_ON_A_GPU = 128
 _STACKS_ON_A_GPU = 2  # One learns while the other plays.
 # A cluster's nodes cannot be seen from where the sweep is submitted.
