@@ -1,6 +1,7 @@
 """Fixtures for every member's tests."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -48,3 +49,44 @@ def refusal(run_command, tmp_path):
         return result.stderr.partition("Error:")[2]
 
     return refuse
+
+
+@pytest.fixture
+def replays(monkeypatch):
+    """Stands in for CUDA graphs on the processor, and lists their replays."""
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_leaves
+
+    class RecordedGraph(TorchDispatchMode):
+        """As on a GPU, a replay repeats the recorded operations on the same memory, and no Python."""
+
+        def __init__(self):
+            super().__init__()
+            self.operations, self.just_ran = [], True
+
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            result = operation(*args, **(kwargs or {}))
+            if operation.namespace != "profiler":
+                assert "lift_fresh" not in str(operation), "host data cannot be captured"
+                assert all(own is None or torch.is_tensor(own) for own in tree_leaves(result)), "reads to the host"
+                self.operations.append((operation, args, kwargs or {}, tree_leaves(result)))
+            return result
+
+        @torch.no_grad()
+        def replay(self):
+            if self.just_ran:  # A real capture runs nothing, so here it stands for the first replay.
+                self.just_ran = False
+                return
+            made.append(self)
+            for operation, args, kwargs, results in self.operations:
+                for recorded, new in zip(results, tree_leaves(operation(*args, **kwargs)), strict=True):
+                    if new is not None and new.data_ptr() != recorded.data_ptr():
+                        recorded.copy_(new)
+
+    made = []
+    for name in ("Stream", "stream", "synchronize"):
+        monkeypatch.setattr(torch.cuda, name, lambda *_: nullcontext())
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", RecordedGraph)
+    monkeypatch.setattr(torch.cuda, "graph", lambda graph: graph)
+    return made

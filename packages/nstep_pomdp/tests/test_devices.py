@@ -3,6 +3,7 @@
 Only the last test needs one. The others stand in for it on the processor.
 """
 
+import importlib
 from contextlib import nullcontext
 
 import numpy as np
@@ -64,50 +65,23 @@ def test_players_in_processes_change_only_the_rounding_and_a_task_fails_alone_th
     assert (pooled.failures[3], list(pooled.positions())) == ("diverged", [0, 2])
 
 
-class RecordedGraph(TorchDispatchMode):
-    """Behaves as a CUDA graph does: a replay repeats the recorded operations on the same memory, and no Python."""
-
-    replays = 0
-
-    def __init__(self):
-        super().__init__()
-        self.operations, self.just_ran = [], True
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        result = operation(*args, **(kwargs or {}))
-        assert "lift_fresh" not in str(operation), "host data cannot be captured"
-        assert all(own is None or isinstance(own, torch.Tensor) for own in tree_leaves(result)), "reads to the host"
-        self.operations.append((operation, args, kwargs or {}, tree_leaves(result)))
-        return result
-
-    def replay(self):
-        if self.just_ran:  # A real capture runs nothing, so here it stands for the first replay.
-            self.just_ran = False
-            return
-        RecordedGraph.replays += 1
-        for operation, args, kwargs, results in self.operations:
-            for recorded, new in zip(results, tree_leaves(operation(*args, **kwargs)), strict=True):
-                if new is not None and new.data_ptr() != recorded.data_ptr():
-                    recorded.copy_(new)
-
-
-@pytest.fixture
-def without_cuda(monkeypatch):
-    for name in ("Stream", "stream", "synchronize", "graph"):
-        monkeypatch.setattr(torch.cuda, name, lambda *_: nullcontext())
-    return monkeypatch
+def test_two_learners_each_start_players_of_their_own_and_resume_exactly(tmp_path, monkeypatch):
+    module = importlib.import_module("nstep_pomdp.workflows.sweep")
+    monkeypatch.setattr(module, "choose_hardware", lambda _: Hardware("cpu", "float32", simulator_processes=1))
+    settings = {"env": "Hopper-v5", "agent": AGENTS[0], "seeds": 2, "workers": 2, "eval_episodes": 1}
+    whole = sweep(tmp_path / "whole", SweepSettings(**settings, steps=60))
+    sweep(tmp_path / "parts", SweepSettings(**settings, steps=35))
+    assert sweep(tmp_path / "parts", SweepSettings(**settings, steps=60)) == whole
+    assert [result.status for result in whole] == ["done"] * 2
 
 
 @pytest.mark.parametrize("agent", AGENTS[:-1])
-def test_replayed_graphs_train_exactly_as_eager_calls_do(start_stack, without_cuda, agent):
-    without_cuda.setattr(torch.cuda, "CUDAGraph", RecordedGraph)
-    without_cuda.setattr(torch.cuda, "graph", lambda graph: graph)
-    without_cuda.setattr(RecordedGraph, "replays", 0)
-    without_cuda.setattr(Architecture, "compiled", False)
+def test_replayed_graphs_train_exactly_as_eager_calls_do(start_stack, replays, monkeypatch, agent):
+    monkeypatch.setattr(Architecture, "compiled", False)
     eager, graphed = (start_stack(Hardware(device), **ROBOTS, agent=agent) for device in ("cpu", "cpu:0"))
     for stack in (eager, graphed):
         stack.train_until(70)
-    assert RecordedGraph.replays > 50
+    assert len(replays) > 50
     assert graphed.evaluate() == eager.evaluate()
     assert_same_state(graphed.agent.state(2), eager.agent.state(2))
 
@@ -135,9 +109,10 @@ class OneDevice(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_no_host_tensor_meets_one_of_the_device(start_stack, without_cuda, agent):
-    without_cuda.setattr(torch.cuda, "CUDAGraph", lambda: type("Graph", (), {"replay": lambda _: None})())
-    without_cuda.setattr(Players, "play", lambda own, draws, _: np.zeros((*draws.shape[:2], own._agent.sizes.row), "f"))
+def test_no_host_tensor_meets_one_of_the_device(start_stack, replays, monkeypatch, agent):
+    monkeypatch.setattr(torch.cuda, "graph", lambda _: nullcontext())
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: type("Graph", (), {"replay": lambda _: None})())
+    monkeypatch.setattr(Players, "play", lambda own, draws, _: np.zeros((*draws.shape[:2], own._agent.sizes.row), "f"))
     with OneDevice() as mode:
         stack = start_stack(Hardware("meta", "bfloat16"), **ROBOTS, agent=agent)
         stack.train_until(40)

@@ -60,3 +60,9 @@ def test_the_controls_always_run_and_shuffled_words_lose_the_unseen_classes(gest
 def test_mistakes_are_refused_before_anything_runs(small, refusal):
     assert "Did you mean 'cada-vae'" in refusal(app, "benchmark", small, "--method", "cadavae")
     assert "labelled clips of the unseen" in refusal(app, "benchmark", small, "--semantics", "vad", "--unseen", "awe")
+
+
+def test_splits_in_processes_give_the_same_rows_and_jobs_may_change(small, read_rows, tmp_path):
+    for out, jobs in (("alone", 1), ("shared", 2), ("shared", 1)):
+        benchmark(small, tmp_path / out, BenchmarkSettings(method="prototypes", splits=2, jobs=jobs))
+    assert read_rows(tmp_path / "shared/results.csv") == read_rows(tmp_path / "alone/results.csv")

@@ -1,9 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from zsl_gesture.motion import files
 from zsl_gesture.motion.bvh import parse_bvh
 from zsl_gesture.motion.clip import MotionError
 
@@ -94,3 +97,15 @@ def test_every_truncation_is_refused():
     for length in range(len(ARM) - 1):
         with pytest.raises(MotionError):
             parse_bvh(ARM[:length])
+
+
+def test_the_cache_knows_a_file_by_its_content_and_not_by_its_name_or_date(tmp_path, monkeypatch):
+    monkeypatch.setenv("HIDDEN_STATE_CACHE", str(tmp_path / "cache"))
+    parsed, path = [], tmp_path / "arm.bvh"
+    monkeypatch.setattr(files, "parse_bvh", lambda text: parsed.append(text) or parse_bvh(text))
+    texts = [ARM.replace("Hand", "Händchen"), ARM.replace("Hand", "Händchen").replace("10 20", "11 20")]
+    for text in texts * 2:
+        path.write_text(text, encoding="utf-8")
+        os.utime(path, (0, 0))
+        np.testing.assert_equal(files.read_bvh(path), parse_bvh(text))
+    assert parsed == texts

@@ -3,10 +3,11 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 
+from hidden_state_tools.graphs import captured
 from zsl_gesture import TrainSettings, predict, train
 from zsl_gesture.models.decision import Stakes
 from zsl_gesture.models.interface import Lesson
-from zsl_gesture.models.paper import training
+from zsl_gesture.models.paper import heads, training
 from zsl_gesture.models.paper.cada_vae import wasserstein_distance
 from zsl_gesture.models.paper.extractors import Described
 from zsl_gesture.models.paper.layers import divergence_from_normal
@@ -14,6 +15,7 @@ from zsl_gesture.models.paper.networks import GestureNetwork
 from zsl_gesture.models.paper.recogniser import HEADS, directions
 from zsl_gesture.models.paper.st_gcn import StGcnBlock, partitioned_adjacency
 from zsl_gesture.semantics.classes import Classes, Words
+from zsl_gesture.settings import PAPER_METHODS
 
 NAMES = tuple("abcdefghijkl")
 ANGLES = 2 * np.pi * np.array([0, 1, 2, 4, 5, 6, 8, 9, 10, 3, 7, 11]) / 12
@@ -39,6 +41,16 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch find
 @pytest.mark.parametrize("method", HEADS)
 def test_every_head_carries_a_planted_relation_over_to_unseen_words(method, device, tmp_path):
     assert planted(tmp_path, method=method, aae_epochs=25, device=device) > 0.9
+
+
+@pytest.mark.parametrize("method", PAPER_METHODS)
+def test_replayed_steps_train_as_eager_ones_do_and_every_epoch_is_stored(method, replays, monkeypatch, tmp_path):
+    planted(tmp_path / "eager", method=method, aae_epochs=4, aae_batch=52)  # Batches of two sizes.
+    monkeypatch.setattr(heads, "captured", lambda step, _: captured(step, "cpu:0"))
+    planted(tmp_path / "replayed", method=method, aae_epochs=4, aae_batch=52)
+    eager, replayed = (torch.load(tmp_path / name / "head.ckpt") for name in ("eager", "replayed"))
+    assert (len(replays), replayed["epoch"]) == (20, 3)
+    torch.testing.assert_close(replayed["state_dict"], eager["state_dict"])
 
 
 @needs_gpu

@@ -6,12 +6,15 @@ from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge as Reference
 from sklearn.metrics.pairwise import rbf_kernel
 
+from zsl_gesture.datasets.clips import load_clips
+from zsl_gesture.datasets.listing import list_clips
 from zsl_gesture.evaluation.scores import accuracies
 from zsl_gesture.models.decision import Stakes, best_bias, equal_error_threshold, seen_share_of_pool, stakes, trade_off
 from zsl_gesture.models.prototypes.kernels import Gaussian, KernelRidge, Scaler, choose_landmarks
 from zsl_gesture.models.prototypes.space import Style, View
 from zsl_gesture.models.prototypes.training import fit_blend
 from zsl_gesture.models.prototypes.word_model import Frame, WordModel
+from zsl_gesture.motion import descriptors
 from zsl_gesture.motion.descriptors import describe
 from zsl_gesture.motion.poses import normalise
 from zsl_gesture.motion.skeleton import Joint
@@ -148,3 +151,13 @@ def test_a_joint_that_was_placed_between_others_is_not_read():
     own, whole = describe(placed).statistics, describe(poses).statistics
     assert np.isnan(own).sum() > np.isnan(whole).sum() + 100
     assert np.nanmax(np.abs(own - whole)) < 1e-3
+
+
+def test_descriptors_from_other_processes_are_the_same_and_are_kept(small, monkeypatch):
+    monkeypatch.setattr(descriptors, "CLIPS_WORTH_A_PROCESS", 10)
+    monkeypatch.setattr(descriptors, "_CLIPS_IN_A_TASK", 7)
+    clips = load_clips(list_clips(small))[:30]
+    described = descriptors.describe_all(clips)
+    alone = [descriptors.describe(clip.poses) for clip in clips]
+    np.testing.assert_allclose(list(map(np.concatenate, described)), list(map(np.concatenate, alone)), atol=1e-5)
+    assert described[-1] is clips[-1].descriptors

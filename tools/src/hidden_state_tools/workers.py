@@ -26,7 +26,8 @@ def in_workers(tasks: Iterable[Callable[[], Result]], processes: int) -> Iterato
         yield from parallel(joblib.delayed(task)() for task in tasks)
     except BrokenExecutor:
         raise UserError(
-            "A worker process died, most likely for lack of memory. Give fewer --jobs: the finished work is kept."
+            "A worker process died, most likely for lack of memory. Finished work is kept: free some memory, or give "
+            "fewer --jobs where the command has them."
         ) from None
 
 

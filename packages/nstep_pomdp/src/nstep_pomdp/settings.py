@@ -59,7 +59,7 @@ class SweepSettings(CommonSettings):
         default=None,
         ge=1,
         le=1024,
-        description="Processes: learners, or with cuda simulators. One for each core by default.",
+        description="Processes: learners, or with cuda each stack's simulators. One for each core by default.",
     )
     cluster: Literal["slurm", "local"] | None = Field(
         default=None, description="Submit each stack as a job. local tries that out on this machine."

@@ -13,7 +13,7 @@ import torch
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 from nstep_pomdp.settings import SweepSettings
-from nstep_pomdp.study.plan import GB, Plan
+from nstep_pomdp.study.plan import GB, PROCESS_BYTES, Plan
 from nstep_pomdp.study.worker import Job
 
 _GO_ON = "The same command goes on from the checkpoints."
@@ -68,7 +68,7 @@ def run_on_cluster(jobs: Sequence[Job], plan: Plan, settings: SweepSettings, log
         name="nstep-pomdp",
         timeout_min=_JOB_MINUTES,
         cpus_per_task=1 + plan.hardware.simulator_processes,
-        mem_gb=math.ceil(plan.stack_memory / GB) + 1,
+        mem_gb=math.ceil((plan.stack_memory + plan.hardware.simulator_processes * PROCESS_BYTES) / GB) + 1,
         slurm_array_parallelism=plan.at_once,
         slurm_additional_parameters={"requeue": True}
         | ({"gres": "gpu:1"} if plan.hardware.device == "cuda" else {})

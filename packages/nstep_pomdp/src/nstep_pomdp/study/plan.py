@@ -11,7 +11,7 @@ import torch
 
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
-from hidden_state_tools.hardware import resolve_device, resolve_precision
+from hidden_state_tools.hardware import Precision, resolve_device, resolve_precision
 from nstep_pomdp.layout import Sizes, widest
 from nstep_pomdp.settings import SweepSettings
 from nstep_pomdp.study.footprint import footprint
@@ -19,7 +19,7 @@ from nstep_pomdp.study.grid import Run
 from nstep_pomdp.study.stack import Hardware
 
 GB = 10**9
-_PROCESS_BYTES = 400_000_000  # Python, torch and MuJoCo.
+PROCESS_BYTES = 400_000_000  # Python, torch and MuJoCo.
 _USABLE_SHARE = 0.8
 # On a processor, larger stacks leave a core's cache and gain nothing. One PPO run's full batch already fills it.
 # The slowest come first, and so do their stacks: short ones then fill the gaps at the end.
@@ -58,11 +58,10 @@ def choose_hardware(settings: SweepSettings) -> Hardware:
         if has_gpu:
             log.info("Training on the processor. --device cuda would use the GPU.")
         return Hardware("cpu", resolve_precision(settings.precision))
-    precision = (
-        "bfloat16" if unseen_gpu and settings.precision == "auto" else resolve_precision(settings.precision, "cuda")
-    )
-    simulators = settings.workers or (_CLUSTER_SIMULATORS if remote else max(1, joblib.cpu_count() - 1))
-    return Hardware("cuda", precision, simulators)
+    precision: Precision = "bfloat16" if unseen_gpu and settings.precision == "auto" else settings.precision
+    fitting = int(_USABLE_SHARE * psutil.virtual_memory().available) // (_STACKS_ON_A_GPU * PROCESS_BYTES) - 1
+    simulators = _CLUSTER_SIMULATORS if remote else max(1, min(joblib.cpu_count() - 1, fitting))
+    return Hardware("cuda", resolve_precision(precision, "cuda"), settings.workers or simulators)
 
 
 def make_plan(
@@ -82,10 +81,10 @@ def make_plan(
         shape = widest(sizes[run] for run in stack)
         largest = max(footprint(run.options, shape, settings.steps, settings.eval_episodes) for run in stack)
         # One run at a time is copied twice on its way into a checkpoint.
-        return _PROCESS_BYTES + members * largest.memory + 2 * largest.disk
+        return PROCESS_BYTES + members * largest.memory + 2 * largest.disk
 
     usable = _usable_memory(settings, on_gpu)
-    least = max((memory(kind, 1) for kind in kinds.values()), default=_PROCESS_BYTES)
+    least = max((memory(kind, 1) for kind in kinds.values()), default=PROCESS_BYTES)
     if least > usable:
         raise UserError(
             f"One run needs about {least / GB:.1f} GB of memory, and {usable / GB:.1f} GB can be used. "

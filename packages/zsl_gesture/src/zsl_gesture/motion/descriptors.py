@@ -1,17 +1,22 @@
 """What the default method reads of a gesture: statistics of its body signals, its postures, cues and build."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
+from hidden_state_tools.workers import in_workers
 from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.poses import FPS, Poses, bone_lengths, length, unit
 from zsl_gesture.motion.signals import TYPICAL_SPREADS, BodySignals, body_signals
 
+CLIPS_WORTH_A_PROCESS, _CLIPS_IN_A_TASK = 1000, 100
 # In frames. Nothing is read below the first, where frame rates and interpolation leave their marks.
 _TIME_SCALES = (1, 1.5, 2.5, 4, 8, 16)
 _POSTURE_WAVES = 512
@@ -34,6 +39,22 @@ class Gesture:
     @cached_property
     def descriptors(self) -> Descriptors:
         return describe(self.poses)
+
+
+def describe_all(gestures: Sequence[Gesture]) -> list[Descriptors]:
+    """Thousands of gestures that are not described yet are shared out over the cores."""
+    new = [gesture for gesture in gestures if "descriptors" not in vars(gesture)]
+    if len(new) >= 2 * CLIPS_WORTH_A_PROCESS:
+        chunks = [new[first : first + _CLIPS_IN_A_TASK] for first in range(0, len(new), _CLIPS_IN_A_TASK)]
+        tasks = (partial(_describe_each, [gesture.poses for gesture in chunk]) for chunk in chunks)
+        described = in_workers(tasks, min(cpu_count(), len(new) // CLIPS_WORTH_A_PROCESS))
+        for gesture, own in zip(new, chain.from_iterable(described), strict=True):
+            vars(gesture)["descriptors"] = own
+    return [gesture.descriptors for gesture in gestures]
+
+
+def _describe_each(clips: Sequence[Poses]) -> list[Descriptors]:
+    return list(map(describe, clips))
 
 
 def describe(poses: Poses) -> Descriptors:

@@ -16,7 +16,7 @@ from zsl_gesture.datasets.listing import list_inputs
 from zsl_gesture.datasets.manifest import Entry
 from zsl_gesture.models.interface import Recogniser
 from zsl_gesture.motion.clip import Array
-from zsl_gesture.motion.descriptors import Gesture
+from zsl_gesture.motion.descriptors import CLIPS_WORTH_A_PROCESS, Gesture
 from zsl_gesture.motion.files import is_array
 from zsl_gesture.motion.poses import FPS, MOST_POSE_FRAMES, normalise
 from zsl_gesture.semantics.classes import Words
@@ -25,7 +25,7 @@ from zsl_gesture.settings import PredictSettings
 from zsl_gesture.store import read_model
 
 _DEFAULT_WINDOW = 4.0
-_WINDOWS_AT_ONCE = 500
+_WINDOWS_AT_ONCE = 4 * CLIPS_WORTH_A_PROCESS
 
 
 @dataclass(frozen=True)

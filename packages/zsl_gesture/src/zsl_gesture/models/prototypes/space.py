@@ -8,7 +8,7 @@ import numpy as np
 
 from zsl_gesture.models.prototypes.kernels import Gaussian, KernelRidge, Scaler, choose_landmarks
 from zsl_gesture.motion.clip import Array
-from zsl_gesture.motion.descriptors import Descriptors, Gesture
+from zsl_gesture.motion.descriptors import Descriptors, Gesture, describe_all
 from zsl_gesture.motion.poses import unit
 
 COMPONENTS = 64
@@ -88,5 +88,5 @@ class Space:
 
 def _stack(gestures: Sequence[Gesture]) -> tuple[Array, Array, Array]:
     """Cues and statistics side by side, postures, and builds."""
-    stacked = Descriptors(*map(np.array, zip(*(gesture.descriptors for gesture in gestures), strict=True)))
+    stacked = Descriptors(*map(np.array, zip(*describe_all(gestures), strict=True)))
     return np.hstack([stacked.cues, stacked.statistics]), stacked.postures, stacked.build
