@@ -106,3 +106,13 @@ def test_a_required_column_may_have_several_names(tmp_path):
     assert read_table(tmp_path / "t.csv", [("id", "subject"), "age"])[0]["subject"] == "ann"
     with pytest.raises(UserError, match="columns id or name, age"):
         read_table(tmp_path / "t.csv", [("id", "name"), "age"])
+
+
+def test_utf_8_with_one_unusual_character_is_not_taken_for_windows_1252(tmp_path):
+    rows = [
+        "episode,step,obs_0,obs_1,action_0,reward",
+        "first,0,0.5,\N{MINUS SIGN}1.25,0.1,1.5",
+        "second,0,1.5,2.5,0.4,1",
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(rows), encoding="utf-8")
+    assert read_table(tmp_path / "t.csv", ["episode"])[0].number("obs_1") == -1.25

@@ -30,10 +30,10 @@ def cached(kind: str, source: bytes, make: Callable[[], Arrays]) -> Arrays:
         checksum, content = file.read(_DIGEST_BYTES), file.read()
         if checksum == xxh3_128_digest(content):
             return load(content)
-    arrays = make()
+    arrays = {name: np.ascontiguousarray(array) for name, array in make().items()}  # As a later call gets them.
     with suppress(OSError):
         _make_room(folder)
-        content = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+        content = save(arrays)
         path.write_bytes(xxh3_128_digest(content) + content)
     return arrays
 

@@ -26,7 +26,9 @@ def read_text(path: Path, role: str) -> str:
     """The text of a file that an editor or a spreadsheet saved as UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_path
 
-    text = from_path(text_file(path, role), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    readings = from_path(text_file(path, role), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    # Valid UTF-8 is hardly ever an accident, though the library may find Windows-1252's garble of it tidier.
+    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None:
         raise UserError(f"The {role} {path} is not a text file. Save it as UTF-8 text.")
     return str(text)

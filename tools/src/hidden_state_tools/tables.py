@@ -50,7 +50,7 @@ class Row:
             whole, decimal = text.replace(",", ""), text.replace(",", ".")
             raise self.error(f"{column} '{text}' could be {whole} or {decimal}. Write one of those.")
         try:
-            value = float(text.replace(",", "."))
+            value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):

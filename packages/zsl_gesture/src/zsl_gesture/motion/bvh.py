@@ -113,4 +113,4 @@ def _forward_kinematics(joints: list[_Joint], values: NDArray[np.float64]) -> ND
                 axes[a], axes[b] = cos * axes[a] + sin * axes[b], cos * axes[b] - sin * axes[a]
         axes_of[index] = axes
         positions[index] = positions[joint.parent] + sum(map(np.multiply, parent_axes, translation))
-    return np.ascontiguousarray(positions[:-1].transpose(2, 0, 1))
+    return positions[:-1].transpose(2, 0, 1)
