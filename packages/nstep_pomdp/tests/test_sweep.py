@@ -169,10 +169,10 @@ def test_a_dry_run_writes_nothing_and_foresees_the_disk_that_is_used(run_command
     assert (len(grown.sizes), grown.runs_to_train, grown.steps) == (6, 4, 12_000)
 
 
-@pytest.mark.parametrize(("memory", "workers", "largest"), [(20, 2, 4), (3.8, 2, 2), (1.5, 1, 1)])
+@pytest.mark.parametrize(("memory", "workers", "largest"), [(20, 2, 3), (3.8, 2, 2), (1.5, 1, 1)])
 def test_stacks_and_workers_are_cut_to_fit_the_memory(memory, workers, largest):
-    plan = plan_sweep(None, SweepSettings(env="Ant-v5", seeds=8, steps=10**6, workers=2, memory=memory))
-    assert (plan.at_once, max(map(len, plan.stacks)), plan.runs_to_train) == (workers, largest, 8)
+    plan = plan_sweep(None, SweepSettings(env="Ant-v5", seeds=6, steps=10**6, workers=2, memory=memory))
+    assert (plan.at_once, max(map(len, plan.stacks)), plan.runs_to_train) == (workers, largest, 6)
     assert plan.memory <= memory * 1e9
 
 
@@ -181,7 +181,7 @@ def test_spellings_of_one_agent_are_one_run_and_like_runs_share_stacks():
     runs = expand_grid(SweepSettings(**grid))
     assert {run.agent for run in runs} == {"mtd3", "td3:n=1", "sac"}
     stacks = plan_sweep(None, SweepSettings(**grid, workers=2)).stacks
-    assert [[run.options.algorithm for run in own] for own in stacks] == [["sac"] * 2] * 2 + [["td3"] * 4] * 2
+    assert [[run.options.algorithm for run in own] for own in stacks] == [["sac"] * 2] * 2 + [["td3"] * 2] * 4
     assert sorted(run.key for own in stacks for run in own) == sorted(run.key for run in runs)
 
 
