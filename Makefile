@@ -32,10 +32,11 @@ test-%: $(VENV)/.testable-%
 	$(BIN)/python -m pytest $(call member,$*)/tests
 
 lint: install
-	$(PIP_INSTALL) ruff mypy
+	$(PIP_INSTALL) ruff mypy import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: bench-zsl_gesture bench-eeg_intent bench-nstep_pomdp
 
