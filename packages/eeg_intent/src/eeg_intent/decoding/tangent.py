@@ -17,8 +17,7 @@ def tangent_vectors(covariances: NDArray[Any], groups: NDArray[Any] | None) -> N
     """In the tangent space at each group's mean, which recentres the groups on one another, or at the identity."""
     matrices, (rows, columns) = shrunk(covariances), np.triu_indices(covariances.shape[-1])
     vectors = np.empty((len(matrices), len(rows)))
-    for members, reference in _references(matrices, groups):
-        whitener = inverse_root(reference)
+    for members, whitener in _whiteners(matrices, groups):
         vectors[members] = _of_eigenvalues(np.log, whitener @ matrices[members] @ whitener)[:, rows, columns]
     return vectors * np.where(rows == columns, 1, np.sqrt(2))
 
@@ -27,8 +26,7 @@ def lagged_vectors(covariances: NDArray[Any], lagged: NDArray[Any], groups: NDAr
     """The cross-spectra's imaginary parts, recentred in the same way and relative to each sample's power."""
     matrices, (rows, columns) = shrunk(covariances), np.triu_indices(covariances.shape[-1], 1)
     vectors = np.empty((len(matrices), len(rows)))
-    for members, reference in _references(matrices, groups):
-        whitener = inverse_root(reference)
+    for members, whitener in _whiteners(matrices, groups):
         power = np.einsum("sij,ij->s", matrices[members], whitener @ whitener)
         vectors[members] = (whitener @ lagged[members] @ whitener)[:, rows, columns] / power[:, None]
     return vectors
@@ -48,8 +46,9 @@ def shrunk(covariances: NDArray[Any]) -> NDArray[np.float64]:
     return covariances + (_SHRINKAGE * variances + 1e-30) * np.eye(covariances.shape[-1])
 
 
-def _references(matrices: NDArray[Any], groups: NDArray[Any] | None) -> Iterator[tuple[Any, NDArray[Any]]]:
+def _whiteners(matrices: NDArray[Any], groups: NDArray[Any] | None) -> Iterator[tuple[Any, NDArray[Any]]]:
     if groups is None:
         yield slice(None), np.eye(matrices.shape[-1])
     else:
-        yield from ((groups == group, matrices[groups == group].mean(axis=0)) for group in np.unique(groups))
+        for group in np.unique(groups):
+            yield groups == group, inverse_root(matrices[groups == group].mean(axis=0))
