@@ -8,6 +8,8 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
+# The suites run side by side. And a network's rounding follows its threads, which numba would change midway.
+os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

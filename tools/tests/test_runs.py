@@ -70,7 +70,7 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path):
 
 def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / "a.json").write_text("{")
-    with pytest.raises(UserError, match=r"a\.json is missing or damaged"):
+    with pytest.raises(UserError, match=r"a\.json\. It is missing or damaged"):
         read_json(tmp_path / "a.json")
 
 

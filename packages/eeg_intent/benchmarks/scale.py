@@ -9,7 +9,7 @@ import numpy as np
 from eeg_intent import GraphFeatures, load_connectivity, load_features, load_graph
 from eeg_intent.recordings.electrodes import template_directions
 from eeg_intent.recordings.reading import SIMULATED_MARK
-from eeg_intent.recordings.synthesis import simulate_recording
+from eeg_intent.synthesis import simulate_recording
 from hidden_state_tools.measuring import show_command, show_seconds
 
 EVENTS = ("--event", "drink", "--event", "move", "--event", "touch")

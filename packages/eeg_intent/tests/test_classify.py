@@ -26,8 +26,8 @@ from eeg_intent.cli import app
 from eeg_intent.decoding.analysis import analyse
 from eeg_intent.decoding.design import make_design
 from eeg_intent.decoding.labels import sample_info
-from eeg_intent.recordings.synthesis import PLANTED
 from eeg_intent.sources.regions import region_names, region_positions
+from eeg_intent.synthesis import PLANTED
 from hidden_state_tools.errors import UserError
 
 QUICK = {"event": list(PLANTED), "band": "alpha", "null_graphs": 1}

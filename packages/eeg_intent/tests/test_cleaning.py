@@ -103,15 +103,15 @@ def test_impossible_amplitudes_are_refused(make_raw, clean_raw):
         clean_raw(make_raw().apply_function(lambda volts: volts * 1e6))
 
 
-def test_trials_are_judged_by_absolute_amplitude_and_avoid_bad_stretches_ends_and_clashes():
+def test_trials_are_judged_by_absolute_amplitude_and_avoid_bad_and_flat_stretches_ends_and_clashes():
     signals = np.zeros((1, 3200))
-    signals[0, [490, 500]] = 60e-6, -70e-6
+    signals[0, [490, 500, 1000]] = 60e-6, -70e-6, 5e-6
     raw = mne.io.RawArray(signals, mne.create_info(1, 160, "eeg"), first_samp=50)
     raw.set_annotations(mne.Annotations([9.5], 0, "BAD_cut"))
-    trials = find_trials(raw, {"a": [0.1, 3, 9, 15], "b": [6, 15, 19.5]}, -80, 240)
+    trials = find_trials(raw, {"a": [0.1, 3, 9, 15], "b": [6, 12, 15, 19.5]}, -80, 240)
     whole = np.isfinite(trials.peaks_uv)
     assert (trials.starts[whole].tolist(), trials.conditions[whole].tolist()) == ([400, 880], ["a", "b"])
-    assert trials.peaks_uv[whole] == pytest.approx([70, 0])
+    assert trials.peaks_uv[whole] == pytest.approx([70, 5])
 
 
 def test_the_threshold_follows_the_subject_but_not_their_outliers():

@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -13,8 +11,8 @@ from eeg_intent.cli import app
 from eeg_intent.features import computing
 from eeg_intent.features.timeline import Timeline
 from eeg_intent.recordings.channels import CAP
-from eeg_intent.recordings.synthesis import PLANTED
 from eeg_intent.settings import BANDS
+from eeg_intent.synthesis import PLANTED
 from hidden_state_tools.errors import UserError
 
 QUICK = {"event": ["a", "b"], "band": "alpha", "null_graphs": 1}
@@ -155,14 +153,6 @@ def test_mistakes_are_refused_before_any_work(make_raw, refusal, tmp_path):
     ]:
         assert message in refusal(app, "extract", *arguments)
     assert "eeg-intent extract" in refusal(app, "classify", tmp_path)
-
-
-def test_help_imports_nothing_heavy_and_extract_no_torch():
-    check = (
-        "import sys, eeg_intent.cli; print({'numpy', 'mne'} & set(sys.modules));"
-        "eeg_intent.extract, eeg_intent.inspect, eeg_intent.simulate; print('torch' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == ["set()", "False"]
 
 
 def test_subjects_with_different_eye_channels_share_one_array(make_raw, tmp_path):

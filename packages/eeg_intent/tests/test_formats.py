@@ -8,7 +8,7 @@ from scipy.io import loadmat, savemat
 
 from eeg_intent import ExtractSettings, extract, inspect
 from eeg_intent.recordings.channels import CAP
-from eeg_intent.recordings.synthesis import simulate_recording
+from eeg_intent.synthesis import simulate_recording
 from hidden_state_tools.errors import UserError
 
 QUICK = {"event": ["drink", "move", "touch"], "band": "alpha", "null_graphs": 1, "reject_uv": 500}

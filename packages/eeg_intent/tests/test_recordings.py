@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 from eeg_intent import InputSettings, inspect
 from eeg_intent.recordings.channels import CAP, standard_name, template_montage
-from eeg_intent.recordings.discovery import Recording, find_recordings
+from eeg_intent.recordings.discovery import Recording, find_recordings, plain_subject
 from eeg_intent.recordings.events import condition_onsets, other_spellings, recorded_spelling
 from eeg_intent.recordings.reading import read_header, read_headers
-from eeg_intent.recordings.spelling import plain_subject
 from hidden_state_tools.errors import UserError
 
 

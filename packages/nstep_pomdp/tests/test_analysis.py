@@ -203,4 +203,4 @@ def test_the_full_study_gets_the_papers_verdicts_from_the_papers_effects_and_a_w
     assert all(
         text in page for text in ("Interquartile mean", "Probability of improvement", "effect of n", "Best return")
     )
-    assert len(list(tmp_path.glob("figures/*.png"))) == page.count("<figure>") == 7
+    assert len(list(tmp_path.glob("figures/*.png"))) == page.count("<figure ") == 7

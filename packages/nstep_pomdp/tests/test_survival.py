@@ -143,8 +143,8 @@ def test_a_killed_command_leaves_no_worker_and_the_same_command_ends_it(home, un
     process.kill()
     process.wait()
     before = outcome(home / "out")
-    (home / "hold").unlink()
     wait_for(lambda: have_ended(workers))
+    (home / "hold").unlink()
     assert outcome(home / "out") == before
     assert min(result.steps for result in before[0].values()) > 0
     assert start_sweep(home, "out").wait() == 0

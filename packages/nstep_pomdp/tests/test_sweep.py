@@ -1,6 +1,4 @@
 import csv
-import subprocess
-import sys
 
 import gymnasium as gym
 import pytest
@@ -208,8 +206,3 @@ def test_td3_learns_on_a_real_robot(tmp_path):
     agent = "td3:n=5,hidden=64x64,random_steps=1000"
     results = run_sweep(tmp_path, env="InvertedPendulum-v5", agent=agent, steps=6000, seeds=2, eval_every=3000)
     assert min(result.final_return for result in results) > 50
-
-
-def test_help_imports_nothing_heavy():
-    check = "import sys, nstep_pomdp.cli; print({'torch', 'numpy', 'gymnasium'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

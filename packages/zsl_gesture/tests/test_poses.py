@@ -77,7 +77,8 @@ def test_repairs_restore_the_motion_and_are_reported():
 
 
 @pytest.mark.parametrize(
-    ("positions", "message"), [(GESTURE[:1], "1 frames"), (GESTURE * np.nan, "NaN"), (GESTURE * 0, "no length")]
+    ("positions", "message"),
+    [(GESTURE[:1], "too short: 1 frame,"), (GESTURE * np.nan, "NaN"), (GESTURE * 0, "no length")],
 )
 def test_unusable_motion_is_refused(positions, message):
     with pytest.raises(MotionError, match=message):

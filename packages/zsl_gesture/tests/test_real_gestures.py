@@ -61,7 +61,7 @@ def test_real_word_vectors_are_read_in_the_order_asked(real_data):
 
 def test_word2vec_read_along_the_affect_axes_parts_joy_from_sadness(real_data):
     labels = ["joy", "sadness", "pride", "masculine"]
-    words = open_semantics(TrainSettings(vectors=real_data / VECTORS), real_data, labels).words(labels)
+    words = open_semantics(TrainSettings(vectors=real_data / VECTORS), None, labels).words(labels)
     assert (words.vectors[1:] @ words.vectors[0]).argmax() == 0
     assert np.linalg.norm(words.affect[1:] - words.affect[0], axis=1).argmax() == 0
 

@@ -27,7 +27,7 @@ def vectors():
 
 def test_the_built_in_table_has_the_papers_labels_and_suggests_spellings(tmp_path):
     labels = "amusement anger disgust fear joy neutral pride relief sadness shame surprise sad".split()  # noqa: SIM905
-    semantics = open_semantics(TrainSettings(), tmp_path, labels)
+    semantics = open_semantics(TrainSettings(), None, labels)
     words = semantics.words(labels)
     assert len(np.unique(list(built_in_lexicon().values()), axis=0)) > 100
     assert np.abs(words.affect).max() <= 1
@@ -106,11 +106,11 @@ def test_a_sentence_encoder_gives_phrases_the_affect_of_their_words(tmp_path):
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     weights = np.float32([[0, 0, 0, 3], *([*values, 3] for values in table.values())])
     SentenceTransformer(modules=[StaticEmbedding(tokenizer, weights)]).save(str(tmp_path), create_model_card=False)
-    semantics = open_semantics(TrainSettings(encoder=tmp_path), tmp_path, ["joy"])
+    semantics = open_semantics(TrainSettings(encoder=tmp_path), None, ["joy"])
     np.testing.assert_allclose(semantics.words(["very sad"]).affect[0], table["sad"] / 2, atol=0.1)
 
 
 def test_without_the_extra_the_encoder_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(UserError, match=r"zsl_gesture\[sentences\]"):
-        open_semantics(TrainSettings(semantics="sentences"), tmp_path, ["joy"])
+        open_semantics(TrainSettings(semantics="sentences"), None, ["joy"])

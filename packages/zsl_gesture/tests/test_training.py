@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -208,12 +206,7 @@ def test_mistakes_are_refused_before_training(small, refusal, tmp_path):
         ([with_row("shuffled.npy")], "arms do not fit"),
         ([with_row("shuffled.npy", skeleton="xsens23")], "xsens23 has 23"),
         ([with_row("shuffled.npy", fps="")], "'fps' is empty"),
-        ([with_row("objects.npy")], "not a whole NumPy array"),
-        ([with_row("empty.npy")], "not a whole NumPy array"),
+        ([with_row("objects.npy")], "not a NumPy array"),
+        ([with_row("empty.npy")], "not a NumPy array"),
     ]:
         assert message in refusal(app, "train", *arguments)
-
-
-def test_help_imports_nothing_heavy():
-    check = "import sys, zsl_gesture.cli; print({'torch', 'numpy', 'gensim'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

@@ -5,15 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from platformdirs import user_cache_path
 from safetensors.numpy import load, save
 from xxhash import xxh3_128_digest
 
-Arrays = dict[str, NDArray[Any]]
+from hidden_state_tools.arrays import Arrays
 
 MOST_BYTES = 5 * 10**9
 _DIGEST_BYTES = 16

@@ -2,19 +2,24 @@
 
 import functools
 import inspect
+import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
+from rich.cells import cell_len, set_cell_size
 
-from hidden_state_tools.console import log, show_logs
+from hidden_state_tools.console import log, printable, show_logs
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.settings import Settings
 
-Out = Annotated[Path, typer.Option(help="Folder for the results. The same command resumes in it.")]
+OUT_HELP = "Folder for the results. The same command resumes in it."
+Out = Annotated[Path, typer.Option(help=OUT_HELP)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 Command = Callable[..., None]
 
@@ -40,8 +45,10 @@ def command(app: typer.Typer, name: str, without: Sequence[str] = ()) -> Callabl
         @functools.wraps(function)
         def run(**arguments: Any) -> None:
             show_logs()
+            if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode every label.
+                sys.stdout.reconfigure(errors="backslashreplace")
             given = {flag: value for flag in flags if (value := arguments.pop(flag)) not in (None, [])}
-            try:
+            with _plain_endings():
                 if arguments.get("config_file"):
                     if "config" in given:
                         raise UserError("Give the settings file once: as the argument or with --config.")
@@ -49,9 +56,6 @@ def command(app: typer.Typer, name: str, without: Sequence[str] = ()) -> Callabl
                 if settings_type:
                     arguments["settings"] = settings_type.load(**given)
                 function(**arguments)
-            except (UserError, OSError) as error:
-                log.error("%s", error)
-                raise typer.Exit(2) from None
 
         parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own.values()]
         parameters += [
@@ -63,6 +67,27 @@ def command(app: typer.Typer, name: str, without: Sequence[str] = ()) -> Callabl
         return app.command(name)(run)
 
     return register
+
+
+@contextmanager
+def _plain_endings() -> Iterator[None]:
+    """One message in place of a traceback, for all that is no fault of the program."""
+    try:
+        yield
+    except BrokenPipeError:  # As under `| head`. Typer ends quietly.
+        raise
+    except KeyboardInterrupt:
+        log.info("Interrupted. Finished work is kept, and the same command goes on.")
+        raise typer.Exit(130) from None
+    except MemoryError as error:
+        log.error("Memory ran out (%s). Finished work is kept. Free some memory, or give less input.", error)
+        raise typer.Exit(2) from None
+    except UnicodeEncodeError as error:
+        log.error("The name %a is not valid UTF-8, as after unpacking some ZIP files. Rename it.", error.object[:300])
+        raise typer.Exit(2) from None
+    except (UserError, OSError) as error:
+        log.error("%s", error)
+        raise typer.Exit(2) from None
 
 
 def _settings_flags(settings_type: type[Settings], without: Sequence[str]) -> dict[str, Any]:
@@ -83,7 +108,15 @@ def _flag(field: FieldInfo) -> Any:
         kind = list[int] if int in (item, *get_args(item)) else list[str]
         default = ", ".join(map(str, default))
     shown = False if default in (None, "") else str(default)
-    return Annotated[kind | None, typer.Option(help=field.description, show_default=shown)]
+    return Annotated[kind | None, typer.Option(help=field.description, show_default=shown, case_sensitive=False)]
+
+
+def print_lines(*lines: str) -> None:
+    typer.echo(printable("\n".join(lines)))
+
+
+def print_report(folder: Path) -> None:
+    print_lines(f"Report: {folder / 'report.html'}")
 
 
 def print_json(content: Any) -> None:
@@ -92,7 +125,9 @@ def print_json(content: Any) -> None:
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     """Print results on stdout in aligned columns, never wrapped or cut."""
-    lines = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        typer.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    lines = [
+        [printable(str(cell)).replace("\n", " ") for cell in line]
+        for line in (rows[0], *(own.values() for own in rows))
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    print_lines(*("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))

@@ -18,6 +18,12 @@ log = logging.getLogger("hidden_state")
 # Markup is off so that a label such as "[red]" stays text.
 _stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 _SECONDS_BETWEEN_LINES = 15.0
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) != "\n"}
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a label or a file's name cannot steer the terminal."""
+    return text.translate(_CONTROLS)
 
 
 class _ConsoleHandler(logging.Handler):
@@ -27,7 +33,7 @@ class _ConsoleHandler(logging.Handler):
         notable = record.levelno >= logging.WARNING
         prefix = f"{record.levelname.capitalize()}: " if notable else ""
         style = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
-        _stderr.print(prefix + record.getMessage(), style=style)
+        _stderr.print(prefix + printable(record.getMessage()), style=style)
 
 
 def show_logs() -> None:

@@ -1,10 +1,13 @@
 """Mistakes that a user can fix, as opposed to faults in the program."""
 
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
 _MOST_CHOICES_LISTED = 20
+_LONGEST_QUOTATION = 250
 
 
 class UserError(Exception):
@@ -28,3 +31,21 @@ def require_file(path: Path, role: str) -> Path:
         cause = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise UserError(f"The {role} {path} {cause}. Check the path.")
     return path
+
+
+@contextmanager
+def reading(path: Path, advice: str = "It may be cut short, damaged or of another format.") -> Iterator[None]:
+    """Name the file when a library cannot read it: each raises whatever the damage happens to cause."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        if path.is_file() and not path.stat().st_size:
+            raise UserError(f"Cannot read {path}: the file is empty. {advice}") from error
+        raise UserError(f"Cannot read {path}. {advice} (The reader said: {in_brief(error)})") from error
+
+
+def in_brief(error: Exception) -> str:
+    """What another library said, on one line."""
+    return textwrap.shorten(str(error), _LONGEST_QUOTATION, placeholder=" ...") or type(error).__name__

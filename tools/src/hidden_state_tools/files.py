@@ -5,11 +5,11 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from hidden_state_tools.errors import UserError, require_file
+from hidden_state_tools.errors import UserError, reading, require_file
 
 PARTIAL_PREFIX = ".partial-"
 MOST_TEXT_BYTES = 2_000_000_000
@@ -30,22 +30,32 @@ def read_text(path: Path, role: str) -> str:
     # Valid UTF-8 is hardly ever an accident, though the library may find Windows-1252's garble of it tidier.
     text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None:
-        raise UserError(f"The {role} {path} is not a text file. Save it as UTF-8 text.")
+        raise UserError(f"The {role} {path} is not a text file. Save it as UTF-8 text, and a spreadsheet as CSV.")
     return str(text)
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same ending, which becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:8]}-{path.name}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def cannot_write(path: Path, error: OSError) -> UserError:
+    return UserError(
+        f"Cannot write {path}: {error.strerror or error}. Check that its disk has room, that you may write there and "
+        "that no other program holds it open. Finished work is kept, and the same command goes on."
+    )
 
 
 def write_text(path: Path, text: str) -> None:
@@ -62,15 +72,9 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
 
 
-@contextmanager
-def stored_file(path: Path) -> Iterator[None]:
-    """Name the file when something that a tool stored earlier no longer loads."""
-    try:
-        yield
-    except Exception as error:  # Each format's library raises types of its own.
-        raise UserError(
-            f"{path} is missing or damaged ({error}). Restore it, or delete it and run the command that made it again."
-        ) from error
+def stored_file(path: Path) -> AbstractContextManager[None]:
+    """For reading what a tool stored earlier."""
+    return reading(path, "It is missing or damaged. Restore it, or delete it and run the command that made it again.")
 
 
 def checksum(path: Path) -> str:

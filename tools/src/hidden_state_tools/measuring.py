@@ -1,4 +1,4 @@
-"""Time, memory and the processor's peak rate, for the benchmarks. They install psutil and numba."""
+"""Time, memory and the processor's peak rate, for the benchmarks. They install numba."""
 
 import io
 import shutil

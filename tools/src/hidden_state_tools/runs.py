@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 from pydantic_core import to_jsonable_python
 
 from hidden_state_tools.errors import UserError
-from hidden_state_tools.files import PARTIAL_PREFIX, read_json, write_json
+from hidden_state_tools.files import PARTIAL_PREFIX, read_json, stored_file, write_json, write_text
 
 _RECORD = "run.json"
+UNFINISHED = "UNFINISHED.txt"
 
 
 @dataclass(frozen=True)
@@ -39,18 +40,27 @@ class RunFormat:
         if made_by != self.command:
             maker = f"`{made_by}`" if made_by else "another program"
             raise UserError(f"{folder} was written by {maker}, not by `{self.command}`. Give another folder.")
-        if record["format_version"] > self.version:
-            raise UserError(
-                f"{folder} has format version {record['format_version']}, and this release reads up to "
-                f"{self.version}. Upgrade to open it."
-            )
-        return record | {"settings": {**to_jsonable_python(self.added_settings), **record["settings"]}}
+        with stored_file(folder / _RECORD):
+            if record["format_version"] > self.version:
+                raise UserError(
+                    f"{folder} has format version {record['format_version']}, and this release reads up to "
+                    f"{self.version}. Upgrade to open it."
+                )
+            return record | {"settings": {**to_jsonable_python(self.added_settings), **record["settings"]}}
+
+    def read_finished(self, folder: Path) -> dict[str, Any]:
+        """As `read`, for results that hold only together: a stopped command may leave old ones beside new ones."""
+        record = self.read(folder)
+        if (folder / UNFINISHED).exists():
+            raise UserError(f"`{self.command}` has not finished in {folder}. Wait for it, or run it again to resume.")
+        return record
 
     @contextmanager
     def open(self, folder: Path, settings: Mapping[str, Any], **details: Any) -> Iterator[None]:
         """Hold `folder` for writing: a new one, or one that was made with the same `settings`.
 
         `details`, such as the inputs' checksums or a grid that may grow, are recorded but not compared.
+        Until the block succeeds, the folder holds a file that says that it is unfinished.
         """
         if folder.exists() and not folder.is_dir():
             raise UserError(f"--out {folder} is a file. Give a folder.")
@@ -68,8 +78,12 @@ class RunFormat:
                 leftover.unlink()
             versions = {"python": platform.python_version()} | {name: version(name) for name in self.libraries}
             record = {"command": self.command, "format_version": self.version, "settings": settings}
+            write_text(
+                folder / UNFINISHED, f"`{self.command}` is running here, or was stopped. Run it again to resume.\n"
+            )
             write_json(folder / _RECORD, record | to_jsonable_python(details) | {"versions": versions})
             yield
+            (folder / UNFINISHED).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -97,4 +111,4 @@ def require_same_settings(folder: Path, stored: Mapping[str, Any], wanted: Mappi
 
 
 def _contents(folder: Path) -> list[str]:
-    return [entry.name for entry in folder.glob("*") if not entry.name.startswith(".")]
+    return [entry.name for entry in folder.glob("*") if not entry.name.startswith(".") and entry.name != UNFINISHED]

@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import Any
 
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import atomic, read_text
+from hidden_state_tools.spelling import typed_path
 
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 100
@@ -59,7 +59,7 @@ class Row:
 
     def file(self, column: str) -> Path:
         """The existing file that the cell names, relative to the table's folder."""
-        path = self.table.parent / self.required(column).replace("\\", "/")
+        path = typed_path(self.required(column), self.table.parent)
         if not path.is_file():
             raise self.error(f"the file {path} does not exist. Paths count from the table's folder.")
         return path
@@ -154,11 +154,6 @@ def _lines(text: str) -> Iterator[str]:
 def column_name(text: str) -> str:
     """As a `Row` spells it."""
     return "_".join(text.casefold().split())
-
-
-def plain_name(name: str) -> str:
-    """Without case, spaces, a closing full stop, or differences in how a character is encoded."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def _column_names(cells: Sequence[str]) -> list[str]:

@@ -14,7 +14,16 @@ from eeg_intent.settings import (
     PredictSettings,
     SimulateSettings,
 )
-from hidden_state_tools.commands import AsJson, Out, command, make_app, print_json, print_table
+from hidden_state_tools.commands import (
+    AsJson,
+    Out,
+    command,
+    make_app,
+    print_json,
+    print_lines,
+    print_report,
+    print_table,
+)
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
 
@@ -58,8 +67,8 @@ def extract(inputs: Inputs, out: Out, settings: ExtractSettings) -> None:
     """Clean recordings, and compute networks, power, covariances and evoked responses."""
     features = eeg_intent.extract(inputs, out, settings, load=False)
     subjects = len(set(features["subject"].values))
-    typer.echo(f"Features: {out / 'features.nc'}, {features.sizes['sample']} samples of {subjects} subjects")
-    typer.echo(f"Report: {out / 'report.html'}")
+    print_lines(f"Features: {out / 'features.nc'}, {features.sizes['sample']} samples of {subjects} subjects")
+    print_report(out)
 
 
 @command(app, "classify")
@@ -67,8 +76,8 @@ def classify(folder: Features, out: Out, settings: ClassifySettings) -> None:
     """Decode the condition in held-out subjects, with controls, and store the fitted pipeline."""
     decoding = eeg_intent.classify(folder, out, settings)
     print_table(decoding.table())
-    typer.echo(f"Validation: {decoding.scheme}")
-    typer.echo(f"Report: {out / 'report.html'}")
+    print_lines(f"Validation: {decoding.scheme}")
+    print_report(out)
 
 
 @command(app, "predict")
@@ -88,10 +97,10 @@ def predict(
 @command(app, "export")
 def export(folder: Features, out: Out, settings: ExportSettings) -> None:
     """Write features as tidy tables, matrices for mne-connectivity, or graphs as GraphML."""
-    typer.echo(f"{len(eeg_intent.export(folder, out, settings))} files in {out}")
+    print_lines(f"{len(eeg_intent.export(folder, out, settings))} files in {out}")
 
 
 @command(app, "simulate")
 def simulate(out: Out, settings: SimulateSettings) -> None:
     """Write a simulated study of the paper's shape, with planted coupling and the events drink, move, touch."""
-    typer.echo(f"Simulated study: {len(eeg_intent.simulate(out, settings))} recordings in {out}")
+    print_lines(f"Simulated study: {len(eeg_intent.simulate(out, settings))} recordings in {out}")

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from hidden_state_tools.errors import UserError, unknown_name
-from hidden_state_tools.settings import Names, Seed, Settings
+from hidden_state_tools.settings import File, FileOrName, Names, Seed, Settings
 
 # Every recording is resampled to this. It holds the pass band, and a 50 ms window is exactly 8 samples.
 ANALYSIS_RATE = 160
@@ -46,10 +45,10 @@ class InputSettings(Settings):
     subject_pattern: str | None = Field(
         default=None, description="Regular expression that finds the subject in a path."
     )
-    events_table: Path | None = Field(
+    events_table: File = Field(
         default=None, description="Table with onset in seconds and event, and file if there are several recordings."
     )
-    montage: str | None = Field(
+    montage: FileOrName = Field(
         default=None, description="Electrode positions: the name of a montage that MNE ships, or a file."
     )
 
@@ -61,11 +60,6 @@ class InputSettings(Settings):
         except re.error as error:
             raise ValueError(f"it is not a regular expression ({error})") from None
         return pattern
-
-    @field_validator("montage", "forward", "labels", mode="before", check_fields=False)
-    @classmethod
-    def _path_as_text(cls, value: Any) -> Any:
-        return str(value) if isinstance(value, Path) else value
 
 
 class ExtractSettings(InputSettings):
@@ -103,8 +97,8 @@ class ExtractSettings(InputSettings):
     equalise: bool = Field(default=True, description="Give all samples of a subject the same number of trials.")
     trials: int | None = Field(default=None, ge=2, description="Give every sample exactly this many trials.")
     most_trials: int | None = Field(default=None, ge=2, description="Give no sample more trials than this.")
-    forward: str | None = Field(default=None, description=_FORWARD)
-    labels: str | None = Field(default=None, description=_LABELS)
+    forward: FileOrName = Field(default=None, description=_FORWARD)
+    labels: FileOrName = Field(default=None, description=_LABELS)
     debiased: bool = Field(default=True, description="Add debiased wPLI, which single trials do not have.")
     keep_edges: float = Field(default=1.0, gt=0, le=1, description="Share of the strongest edges that a graph keeps.")
     null_graphs: int = Field(default=10, ge=1, le=1000, description="Shuffled graphs behind small-worldness.")
@@ -157,7 +151,7 @@ class ClassifySettings(Settings):
     validation: Literal["subject", "run", "paper"] = Field(
         default="subject", description="Hold out subjects, or runs. paper: random folds, which leak."
     )
-    groups: Path | None = Field(
+    groups: File = Field(
         default=None, description="Decode a label of each subject, from a table such as participants.tsv."
     )
     group_column: str = Field(default="group", description="The column of --groups that holds the label.")
@@ -205,8 +199,8 @@ class PredictSettings(InputSettings):
     all_conditions: bool = Field(
         default=False, description="State that each subject's events cover all conditions, about as in training."
     )
-    forward: str | None = Field(default=None, description=_FORWARD)
-    labels: str | None = Field(default=None, description=_LABELS)
+    forward: FileOrName = Field(default=None, description=_FORWARD)
+    labels: FileOrName = Field(default=None, description=_LABELS)
     skip_broken: bool = Field(default=False, description=_SKIP_BROKEN)
     jobs: int | None = Field(default=None, ge=1, description=_JOBS)
 

@@ -7,8 +7,19 @@ from typing import Annotated
 import typer
 
 import nstep_pomdp
-from hidden_state_tools.commands import AsJson, Out, command, make_app, print_json, print_table
+from hidden_state_tools.commands import (
+    OUT_HELP,
+    AsJson,
+    Out,
+    command,
+    make_app,
+    print_json,
+    print_lines,
+    print_report,
+    print_table,
+)
 from hidden_state_tools.errors import UserError
+from hidden_state_tools.files import read_json
 from nstep_pomdp.settings import (
     PICK,
     DiagnoseSettings,
@@ -31,7 +42,7 @@ def sweep(
     config_file: Annotated[
         Path | None, typer.Argument(metavar="[STUDY.toml]", help="The grid as a file. Flags override it.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Folder for the results. The same command resumes in it.")] = None,
+    out: Annotated[Path | None, typer.Option(help=OUT_HELP)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the runs, memory and disk needed.")] = False,
 ) -> None:
     """Train every combination of env, variant, agent and seed."""
@@ -56,7 +67,7 @@ def report(folder: SweepFolder, settings: ReportSettings, as_json: AsJson = Fals
     """Write the tables, verdicts and report of a sweep, also of one that is unfinished or still running."""
     results = nstep_pomdp.report(folder, settings).results
     if as_json:
-        typer.echo((folder / "metrics.json").read_text(encoding="utf-8"), nl=False)
+        print_json(read_json(folder / "metrics.json"))
     else:
         _show(results, folder)
 
@@ -76,7 +87,7 @@ def evaluate(
         return
     print_table([evaluation.row()])
     if evaluation.video:
-        typer.echo(f"Video: {evaluation.video}")
+        print_lines(f"Video: {evaluation.video}")
 
 
 @command(app, "export")
@@ -86,14 +97,14 @@ def export(
     pick: Annotated[list[str] | None, typer.Option(help=PICK)] = None,
 ) -> None:
     """Write a saved policy as an ONNX model, which runs without this package."""
-    typer.echo(f"Policy: {nstep_pomdp.export(run, out, pick or ())}")
+    print_lines(f"Policy: {nstep_pomdp.export(run, out, pick or ())}")
 
 
 @command(app, "embed")
 def embed(folder: SweepFolder, out: Out, settings: EmbedSettings) -> None:
     """Draw the states that a sweep's policies visit."""
     nstep_pomdp.embed(folder, out, settings)
-    typer.echo(f"Report: {out / 'report.html'}")
+    print_report(out)
 
 
 @command(app, "diagnose")
@@ -110,23 +121,22 @@ def diagnose(
         print_json(asdict(diagnosis))
         return
     for name, text in findings(diagnosis).items():
-        typer.echo(f"{name + ':':9}{text}")
+        print_lines(f"{name + ':':9}{text}")
     if windows := window_table(diagnosis):
-        typer.echo()
+        print_lines()
         print_table(windows)
     if out:
-        typer.echo(f"Report: {out / 'report.html'}")
+        print_report(out)
 
 
 def _show(results: "list[nstep_pomdp.RunResult]", folder: Path) -> None:
-    from hidden_state_tools.files import read_json
     from nstep_pomdp.reports.tables import returns_table, verdicts_table
 
     print_table(returns_table(results))
     if verdicts := verdicts_table(read_json(folder / "metrics.json")):
-        typer.echo()
+        print_lines()
         print_table(verdicts)
-    typer.echo(f"Report: {folder / 'report.html'}")
+    print_report(folder)
 
 
 def _show_training(results: "list[nstep_pomdp.RunResult]", out: Path) -> None:

@@ -1,12 +1,11 @@
 """Settings of the commands."""
 
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from hidden_state_tools.hardware import Device, Precision
-from hidden_state_tools.settings import Names, Seed, Settings
+from hidden_state_tools.settings import ONE_OR_SEVERAL, File, Names, Seed, Settings
 
 _ENV = "Gymnasium id with continuous actions, such as Ant-v5 or my_module:MyRobot-v0."
 _VARIANT = "Observation variant: mdp, rv, flk, rn or rsm. The last three take a strength, as in flk:0.5."
@@ -14,10 +13,7 @@ _AGENT = "td3, sac, ppo, lstm-td3, robust, mtd3 or msac, with options after a co
 PICK = "Choose runs of a sweep by env, variant, agent or seed=N. Repeat to narrow down."
 _VELOCITY = "Index of a velocity in your own task's observation, for rv. Repeat for each."
 
-Indices = Annotated[
-    tuple[Annotated[int, Field(ge=0)], ...],
-    BeforeValidator(lambda value: (value,) if isinstance(value, int) else value),
-]
+Indices = Annotated[tuple[Annotated[int, Field(ge=0)], ...], ONE_OR_SEVERAL]
 
 
 class CommonSettings(Settings):
@@ -65,8 +61,7 @@ class SweepSettings(CommonSettings):
         default=None, description="Submit each stack as a job. local tries that out on this machine."
     )
     sbatch: Annotated[
-        tuple[Annotated[str, Field(pattern=r"^(--)?[a-z][a-z_-]*(=[^\r\n]+)?$")], ...],
-        BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
+        tuple[Annotated[str, Field(pattern=r"^(--)?[a-z][a-z_-]*(=[^\r\n]+)?$")], ...], ONE_OR_SEVERAL
     ] = Field(default=(), description="An option of sbatch for --cluster slurm, as in partition=gpu. Repeat for more.")
 
 
@@ -100,9 +95,9 @@ class DiagnoseSettings(Settings):
     env: str | None = Field(default=None, min_length=1, description=_ENV)
     variant: str | None = Field(default=None, description=f"{_VARIANT} By default mdp, or the policy's own.")
     velocity: Indices = Field(default=(), description=_VELOCITY)
-    policy: Path | None = Field(default=None, description="A run whose policy explores, in place of random actions.")
+    policy: File = Field(default=None, description="A run whose policy explores, in place of random actions.")
     pick: Names = Field(default=(), description=PICK)
-    data: Path | None = Field(default=None, description="A log of trajectories, as CSV or .npz, in place of a task.")
+    data: File = Field(default=None, description="A log of trajectories, as CSV or .npz, in place of a task.")
     observation: Names = Field(
         default=(), description="The log's observation columns, as in 'joint_*', if not named obs_*. Repeat for more."
     )

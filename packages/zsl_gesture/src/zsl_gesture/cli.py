@@ -8,7 +8,16 @@ from typing import Annotated, Any
 import typer
 
 import zsl_gesture
-from hidden_state_tools.commands import AsJson, Out, command, make_app, print_json, print_table
+from hidden_state_tools.commands import (
+    AsJson,
+    Out,
+    command,
+    make_app,
+    print_json,
+    print_lines,
+    print_report,
+    print_table,
+)
 from hidden_state_tools.console import log
 from zsl_gesture.settings import BenchmarkSettings, DataSettings, PredictSettings, SimulateSettings, TrainSettings
 
@@ -74,14 +83,14 @@ def benchmark(data: Data, out: Out, settings: BenchmarkSettings) -> None:
     comparison = zsl_gesture.benchmark(data, out, settings)
     for table in filter(None, (comparison.method_table(), comparison.network_table())):
         print_table(table)
-        typer.echo()
+        print_lines()
     _show_ending(comparison.validation, out)
 
 
 @command(app, "simulate")
 def simulate(out: Out, settings: SimulateSettings) -> None:
     """Write simulated, labelled gestures and simulated word vectors for them."""
-    typer.echo(f"Simulated gestures: {zsl_gesture.simulate(out, settings)}")
+    print_lines(f"Simulated gestures: {zsl_gesture.simulate(out, settings)}")
 
 
 def _show_scores(scores: "zsl_gesture.Scores", run: Path) -> None:
@@ -90,8 +99,8 @@ def _show_scores(scores: "zsl_gesture.Scores", run: Path) -> None:
 
 
 def _show_ending(validation: str, folder: Path) -> None:
-    typer.echo(f"Validation: {validation}")
-    typer.echo(f"Report: {folder / 'report.html'}")
+    print_lines(f"Validation: {validation}")
+    print_report(folder)
 
 
 def _prediction_rows(prediction: "zsl_gesture.Prediction") -> list[dict[str, Any]]:
@@ -134,4 +143,4 @@ def _show_inspection(inspection: "zsl_gesture.Inspection") -> None:
             "From the front and the side (O head, L and R wrists):",
             skeleton.picture,
         ]
-    typer.echo("\n".join(lines))
+    print_lines(*lines)

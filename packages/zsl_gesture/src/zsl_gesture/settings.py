@@ -1,14 +1,15 @@
 """Settings of the commands."""
 
+import math
+import unicodedata
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from hidden_state_tools.errors import UserError, unknown_name
 from hidden_state_tools.hardware import Device, Precision
-from hidden_state_tools.settings import Names, Seed, Settings
+from hidden_state_tools.settings import ONE_OR_SEVERAL, File, FileOrName, Names, Seed, Settings
 
 Method = Literal["prototypes", "linear", "sc-aae", "cada-vae", "f-clswgan", "cvae-zsl"]
 Features = Literal["fs-ger", "statistics"]
@@ -20,12 +21,13 @@ BENCHMARK_METHODS = (DEFAULT_METHOD, *CONTROLS, "supervised", *PAPER_METHODS, *N
 SWEPT = ("gamma", "delta", "latent")
 NETWORK_SETTINGS = {"epochs", "batch", "aae_epochs", "aae_batch", "choose_epoch", "precision", "device", *SWEPT}
 MOST_WORDS = 300
+_MOST_SWEPT_FITS = 100_000
 _PAPER = {"split": "clip", "semantics": "word2vec", "decision": "nearest", "aae_epochs": 200, "aae_batch": 6}
 
 
 def plain_label(label: str) -> str:
-    """Labels match whatever their letter case and spacing."""
-    return " ".join(label.lower().split())
+    """Labels match whatever their letter case and spacing, and however a system encodes their accents."""
+    return " ".join(unicodedata.normalize("NFC", label).lower().split())
 
 
 def _listed(items: tuple[str, ...]) -> tuple[str, ...]:
@@ -35,12 +37,7 @@ def _listed(items: tuple[str, ...]) -> tuple[str, ...]:
     return words
 
 
-def _several(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value,)
-
-
 WordList = Annotated[Names, AfterValidator(_listed)]  # Repeated, or separated by commas.
-Source = Annotated[str | None, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
 Weight = Annotated[float, Field(ge=0)]
 LatentSize = Annotated[int, Field(ge=1, le=4096)]
 
@@ -53,12 +50,17 @@ class ClipSettings(Settings):
     joint_map: Names = Field(
         default=(), description="Joints of another skeleton by name or number, as in neck=Spine3,pelvis=11+12."
     )
+    skip_broken: bool = Field(default=False, description="Go on without the clips that cannot be used.")
 
 
 class DataSettings(ClipSettings):
     emotions: Literal["intended", "perceived"] = Field(
         default="intended", description="Which label to take from EBEDB's metadata or tags."
     )
+
+
+# What a folder remembers of how its clips were read.
+READING = set(DataSettings.model_fields) - {"skip_broken"}
 
 
 class StudySettings(DataSettings):
@@ -72,9 +74,9 @@ class StudySettings(DataSettings):
         description="What words mean. auto follows --vectors, --lexicon, --encoder or a vectors.txt beside the "
         "manifest, and is otherwise the built-in table of valence, arousal and dominance.",
     )
-    vectors: Source = Field(default=None, description="word2vec: a text or .bin file, or a hub name, OWNER/NAME.")
-    lexicon: Path | None = Field(default=None, description="Your own table: word, valence, arousal, dominance.")
-    encoder: Source = Field(default=None, description="A sentence encoder, for phrases: a hub name or a folder.")
+    vectors: FileOrName = Field(default=None, description="word2vec: a text or .bin file, or a hub name, OWNER/NAME.")
+    lexicon: File = Field(default=None, description="Your own table: word, valence, arousal, dominance.")
+    encoder: FileOrName = Field(default=None, description="A sentence encoder, for phrases: a hub name or a folder.")
     split: Literal["auto", "clip", "recording", "actor"] = Field(
         default="auto", description="What never lies on both sides. auto is recording, else actor, else clip."
     )
@@ -144,13 +146,13 @@ class BenchmarkSettings(StudySettings):
         default=BENCHMARK_METHODS, description="Methods to compare. The controls, linear and shuffled, always run."
     )
     features: WordList = Field(default=get_args(Features), description="What SC-AAE and its three comparisons read.")
-    latent: Annotated[tuple[LatentSize, ...], BeforeValidator(_several), Field(min_length=1)] = Field(
+    latent: Annotated[tuple[LatentSize, ...], ONE_OR_SEVERAL, Field(min_length=1)] = Field(
         default=(16,), description="Size of SC-AAE's latent vector. Repeat to sweep."
     )
-    gamma: Annotated[tuple[Weight, ...], BeforeValidator(_several), Field(min_length=1)] = Field(
+    gamma: Annotated[tuple[Weight, ...], ONE_OR_SEVERAL, Field(min_length=1)] = Field(
         default=(1.0,), description="Weight of SC-AAE's adversarial loss on the semantic vector. Repeat to sweep."
     )
-    delta: Annotated[tuple[Weight, ...], BeforeValidator(_several), Field(min_length=1)] = Field(
+    delta: Annotated[tuple[Weight, ...], ONE_OR_SEVERAL, Field(min_length=1)] = Field(
         default=(1.5,), description="Weight of SC-AAE's adversarial loss on the latent vector. Repeat to sweep."
     )
 
@@ -163,6 +165,12 @@ class BenchmarkSettings(StudySettings):
                 raise unknown_name(field.field_name, name, known)
         return names
 
+    @model_validator(mode="after")
+    def _grid_is_modest(self) -> Self:
+        if (fits := self.splits * math.prod(len(getattr(self, name)) for name in SWEPT)) > _MOST_SWEPT_FITS:
+            raise ValueError(f"The splits and swept values make {fits:,} fits, over the limit of {_MOST_SWEPT_FITS:,}")
+        return self
+
     def training(self, **own: Any) -> TrainSettings:
         """The settings with which `train` would give one row of the benchmark."""
         return TrainSettings(**self.model_dump(include=set(StudySettings.model_fields)) | own)
@@ -174,8 +182,8 @@ class PredictSettings(ClipSettings):
         default=None, ge=0.3, le=17, description="Label each stretch of so many seconds. Over 17 s, the default is 4."
     )
     step: float = Field(default=1, ge=0.03, description="Seconds from one window's start to the next.")
-    vectors: Source = Field(default=None, description="The training's word2vec file, if it has moved.")
-    encoder: Source = Field(default=None, description="The training's sentence encoder, if it has moved.")
+    vectors: FileOrName = Field(default=None, description="The training's word2vec file, if it has moved.")
+    encoder: FileOrName = Field(default=None, description="The training's sentence encoder, if it has moved.")
 
 
 class SimulateSettings(Settings):

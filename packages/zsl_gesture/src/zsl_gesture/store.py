@@ -1,35 +1,33 @@
 """A run's folder: the model, and the held-out clips, so that evaluating needs none of the original files."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save
 
+from hidden_state_tools.arrays import Arrays, stored_arrays, write_arrays
 from hidden_state_tools.errors import UserError
-from hidden_state_tools.files import atomic, stored_file
 from hidden_state_tools.runs import RunFormat
-from hidden_state_tools.tables import plain_name
+from hidden_state_tools.spelling import plain_name
 from zsl_gesture.datasets.clips import Clip
 from zsl_gesture.models.arrays import restore
-from zsl_gesture.models.interface import Arrays, Recogniser
+from zsl_gesture.models.interface import Recogniser
 from zsl_gesture.models.prototypes.recogniser import Learnt, PrototypeRecogniser
 from zsl_gesture.motion.clip import Array
 from zsl_gesture.semantics.classes import Classes, Words
 from zsl_gesture.semantics.meanings import Semantics
-from zsl_gesture.settings import DEFAULT_METHOD, DataSettings, TrainSettings
+from zsl_gesture.settings import DEFAULT_METHOD, READING, TrainSettings
 
 LIBRARIES = ("zsl-gesture", "torch", "pytorch-lightning", "numpy", "scipy", "scikit-learn", "gensim")
 _ADDED_IN_VERSION_2 = TrainSettings(semantics="word2vec", method="sc-aae", features="fs-ger").model_dump(
-    include={"semantics", "features", "supervised", "hide_labels", "choose_epoch", *DataSettings.model_fields}
+    include={"semantics", "features", "supervised", "hide_labels", "choose_epoch", *READING}
 )
 TRAINING_FORMAT = RunFormat("zsl-gesture train", 2, LIBRARIES, _ADDED_IN_VERSION_2)
 MODEL_FILE = "model.safetensors"
-_HELD_OUT_FILE = "held-out.safetensors"
+HELD_OUT_FILE = "held-out.safetensors"
+_HEADER = "header"
 _CLIP_FIELDS = ("name", "label", "actor", "recording", "simulated")
 _DESIGN = {"method", "features", "latent", "decision"}
 
@@ -61,8 +59,7 @@ def read_model(folder: Path) -> Model:
     TRAINING_FORMAT.read(folder)
     if not (folder / MODEL_FILE).exists():
         raise UserError(f"The training in {folder} has not finished. Run the same train command again to resume it.")
-    with stored_file(folder / MODEL_FILE):
-        arrays, header = _read(folder / MODEL_FILE)
+    with stored_arrays(folder / MODEL_FILE, _HEADER) as (arrays, header):
         classes = Classes(tuple(header["classes"]["seen"]), tuple(header["classes"]["unseen"]))
         if header["format_version"] == 1:
             # Always SC-AAE, with the vectors of its classes alone.
@@ -84,14 +81,13 @@ def write_held_out(folder: Path, held_out: HeldOut) -> None:
         "repairs": held_out.repairs,
     }
     poses = np.concatenate([clip.poses for clip in held_out.clips])
-    _write(folder / _HELD_OUT_FILE, {"poses": poses, "signatures": held_out.signatures}, header)
+    _write(folder / HELD_OUT_FILE, {"poses": poses, "signatures": held_out.signatures}, header)
 
 
 def read_held_out(folder: Path) -> HeldOut:
-    with stored_file(folder / _HELD_OUT_FILE):
-        arrays, header = _read(folder / _HELD_OUT_FILE)
-    each = np.split(arrays["poses"], np.cumsum(header["lengths"])[:-1])
-    clips = [Clip(poses, **fields) for fields, poses in zip(header["clips"], each, strict=True)]
+    with stored_arrays(folder / HELD_OUT_FILE, _HEADER) as (arrays, header):
+        each = np.split(arrays["poses"], np.cumsum(header["lengths"])[:-1])
+        clips = [Clip(poses, **fields) for fields, poses in zip(header["clips"], each, strict=True)]
     return HeldOut(
         clips, set(map(plain_name, header["trained_on"])), arrays.get("signatures"), header.get("repairs", {})
     )
@@ -106,12 +102,4 @@ def _restore(classes: Classes, words: Words, settings: TrainSettings, arrays: Ar
 
 
 def _write(path: Path, arrays: Mapping[str, Array | None], header: Mapping[str, Any]) -> None:
-    metadata = {"header": json.dumps({"format_version": TRAINING_FORMAT.version, **header})}
-    present = {name: np.asarray(array, order="C") for name, array in arrays.items() if array is not None}
-    with atomic(path) as partial:
-        partial.write_bytes(save(present, metadata))
-
-
-def _read(path: Path) -> tuple[Arrays, dict[str, Any]]:
-    with safe_open(path, "np") as file:
-        return {name: file.get_tensor(name) for name in file.keys()}, json.loads(file.metadata()["header"])  # noqa: SIM118
+    write_arrays(path, arrays, _HEADER, {"format_version": TRAINING_FORMAT.version, **header})

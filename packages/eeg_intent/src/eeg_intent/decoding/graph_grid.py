@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,6 +18,7 @@ from eeg_intent.decoding.ranking import SHARES, rank_features, rotations_by_shar
 from eeg_intent.decoding.scores import Score, balanced_accuracy, best_class, confusion_of, sample_shares, score
 from hidden_state_tools.console import track
 from hidden_state_tools.metrics import per_class_accuracy
+from hidden_state_tools.workers import in_workers
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,11 @@ def search_grid(
     cases = list(product(design.splits.values(), centred))
     fits = {RIDGE: [_fit_ridge(values, design, split, raw_ranking) for split, values in cases]}
     if classifiers:
-        results = joblib.Parallel(jobs, return_as="generator")(
-            joblib.delayed(_fit_classifiers)(values, design.labels, split.nuisance, raw_ranking, classifiers, seed)
+        tasks = (
+            partial(_fit_classifiers, values, design.labels, split.nuisance, raw_ranking, classifiers, seed)
             for split, values in cases
         )
-        fitted = [own for _, own in zip(track(cases, "The paper's classifiers"), results, strict=True)]
+        fitted = [own for _, own in zip(track(cases, "The paper's classifiers"), in_workers(tasks, jobs), strict=True)]
         for name in classifiers:
             fits[name] = [
                 _summary(own[name] if split.learnable[:, 0].all() else np.zeros_like(own[name]), design, split)

@@ -8,10 +8,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from eeg_intent.decoding.design import SampleInfo, codes, has_one_label
-from eeg_intent.recordings.spelling import plain_subject, usual_spellings
+from eeg_intent.recordings.discovery import plain_subject
 from eeg_intent.settings import ClassifySettings
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, unknown_name
+from hidden_state_tools.spelling import usual_spellings
 from hidden_state_tools.tables import column_name, read_table
 
 MOST_CLASSES = 50

@@ -6,10 +6,10 @@ And the result is the best point of the grid, read off the test folds. Meaningle
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,6 +22,7 @@ from eeg_intent.decoding.scores import Score, balanced_accuracy, confusion_of, l
 from eeg_intent.settings import ClassifySettings
 from hidden_state_tools.console import track
 from hidden_state_tools.metrics import per_class_accuracy
+from hidden_state_tools.workers import in_workers
 
 
 class PaperResult(NamedTuple):
@@ -51,16 +52,12 @@ def paper_scheme(
         for own in by_band.values()
     ]
     cases = list(product(range(len(bands)), (fold_of == fold for fold in np.unique(fold_of))))
-    fitted = joblib.Parallel(jobs, return_as="generator")(
-        joblib.delayed(paper_scores_by_share)(
-            ranked[band] - ranked[band][~test].mean(axis=0), twins.labellings, test, names, settings.seed
-        )
-        for band, test in cases
-    )
+    centred = ((ranked[band] - ranked[band][~test].mean(axis=0), test) for band, test in cases)
+    tasks = (partial(paper_scores_by_share, own, twins.labellings, test, names, settings.seed) for own, test in centred)
     shape = len(names), len(bands), len(SHARES), twins.labellings.shape[1], samples, len(design.classes)
     scores = np.empty(shape, np.float32)
     for (band, test), own in zip(
-        track(cases, "The paper's grid, for true and meaningless labels"), fitted, strict=True
+        track(cases, "The paper's grid, for true and meaningless labels"), in_workers(tasks, jobs), strict=True
     ):
         scores[:, band][..., test, :] = own
 

@@ -52,10 +52,10 @@ def write_models(folder: Path, models: Sequence[LinearModel], features: xr.Datas
 
 
 def read_models(folder: Path) -> Trained:
-    record = DECODING_FORMAT.read(folder)
+    record = DECODING_FORMAT.read_finished(folder)
     if not (folder / _MODEL_FILES[0]).exists():
         raise UserError(
-            f"{folder} holds no model: it is unfinished, or of an earlier release. Run extract and classify again."
+            f"{folder} holds no model: it is of an earlier release, or lost it. Run extract and classify again."
         )
     main = read_dataset(folder / _MODEL_FILES[0])
     stored = [main] if main.attrs["centring"] == "none" else [main, read_dataset(folder / _MODEL_FILES[1])]

@@ -17,10 +17,9 @@ from threadpoolctl import threadpool_limits
 from eeg_intent.features.store import FEATURES_FORMAT, join_subjects, read_dataset, subject_file, write_dataset
 from eeg_intent.features.study import Source, Study
 from eeg_intent.features.subject import CleanRecording, prepare, subject_features
-from eeg_intent.recordings.formats import reading
 from eeg_intent.settings import ExtractSettings
 from hidden_state_tools.console import log, track
-from hidden_state_tools.errors import UserError
+from hidden_state_tools.errors import UserError, reading
 from hidden_state_tools.files import digest
 
 
@@ -61,11 +60,14 @@ def _stored_subjects(study: Study, folder: Path) -> dict[str, str]:
             if following is not None:
                 ahead = threads.submit(_prepare, following, study.subjects[following], settings, folder)
             key = _key(subject, sources, settings)
-            try:
-                if sources and not subject_file(folder, key).exists():
-                    write_dataset(subject_file(folder, key), subject_features(subject, recordings, settings, threads))
-            except UserError as error:
-                sources, faults = [], [*faults, error]
+            if sources and not subject_file(folder, key).exists():
+                try:
+                    features = subject_features(subject, recordings, settings, threads)
+                except UserError as error:
+                    sources, faults = [], [*faults, error]
+                else:  # A full disk is no fault of the subject's, and must not leave them out.
+                    write_dataset(subject_file(folder, key), features)
+                    del features
             recordings.clear()
             for fault in faults:
                 study.leave_out(fault)

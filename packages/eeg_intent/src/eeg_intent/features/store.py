@@ -1,6 +1,7 @@
 """Features on disk: netCDF files with named axes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,13 @@ _WEIGHT_STEPS = 50_000  # Of a weight between 0 and 1, which then takes two byte
 
 def load_features(folder: Path | str) -> xr.Dataset:
     """What `extract` stored: an array for each family, with each sample's subject, run and condition."""
-    FEATURES_FORMAT.read(Path(folder))
+    FEATURES_FORMAT.read_finished(Path(folder))
     return read_dataset(Path(folder) / FEATURES_FILE)
 
 
 def load_coordinates(folder: Path) -> xr.Dataset:
     """The features' axes and samples, without their values."""
-    FEATURES_FORMAT.read(folder)
+    FEATURES_FORMAT.read_finished(folder)
     with stored_file(folder / FEATURES_FILE), xr.open_dataset(folder / FEATURES_FILE, engine="netcdf4") as features:
         return features.coords.to_dataset().load()
 
@@ -50,14 +51,23 @@ def read_dataset(path: Path, without: Sequence[str] = ()) -> xr.Dataset:
 
 
 def write_dataset(path: Path, dataset: xr.Dataset, version: int = FEATURES_FORMAT.version) -> None:
-    with atomic(path) as partial:
+    with atomic_netcdf(path) as partial:
         dataset.assign_attrs(format_version=version).to_netcdf(partial, engine="netcdf4")
+
+
+@contextmanager
+def atomic_netcdf(path: Path) -> Iterator[Path]:
+    with atomic(path) as partial:
+        try:
+            yield partial
+        except RuntimeError as error:  # HDF5's word for a full disk.
+            raise OSError(str(error)) from error
 
 
 def write_features(folder: Path, small: xr.Dataset) -> None:
     """The `LARGE_FAMILIES` are copied from the subjects' files one by one, so that memory does not grow with them."""
-    with atomic(folder / FEATURES_FILE) as partial:
-        write_dataset(partial, small)
+    with atomic_netcdf(folder / FEATURES_FILE) as partial:
+        small.assign_attrs(format_version=FEATURES_FORMAT.version).to_netcdf(partial, engine="netcdf4")
         with netCDF4.Dataset(partial, "a") as whole:
             whole.set_fill_off()
             first = 0

@@ -10,20 +10,21 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from hidden_state_tools.compiling import kernel
 from hidden_state_tools.vectors import LANES, full, if_less, load, registers, store
 
 Bundle = NDArray[np.float32]
 _VIAS = 4  # Of Floyd-Warshall in one pass, which would otherwise wait for memory.
 
 
-@numba.njit(cache=True)
+@kernel()
 def empty_bundle(rows: int) -> Bundle:
     """Aligned, so that no vector straddles two cache lines."""
     room = np.empty((rows + 1) * LANES, np.float32)
     return room[-np.int64(room.ctypes.data) % (4 * LANES) // 4 :][: rows * LANES].reshape(rows, LANES)
 
 
-@numba.njit(cache=True)
+@kernel()
 def take(source: Bundle, order: NDArray[np.int64], target: Bundle) -> None:
     for edge in range(len(order)):
         store(target, edge, load(source, order[edge]))
@@ -40,7 +41,7 @@ def _least(first: Any, second: Any) -> Any:
     return if_less(first, second, first, second)
 
 
-@numba.njit(cache=True)
+@kernel()
 def shorten(distances: Bundle, nodes: int) -> None:
     """Floyd-Warshall, from the edges' lengths. Infinity stands for no edge, and then for no path."""
     onward, legs = empty_bundle(_VIAS * nodes), registers()
@@ -69,7 +70,7 @@ def shorten(distances: Bundle, nodes: int) -> None:
                 store(distances, row + j, shortest)
 
 
-@numba.njit(cache=True)
+@kernel()
 def path_length(distances: Bundle, nodes: int) -> NDArray[np.float64]:
     """The mean distance between connected nodes."""
     sums, zero, one, infinity = empty_bundle(2), full(0), full(1), full(np.inf)
@@ -91,7 +92,7 @@ def _add(sums: Bundle, node: int, values: Any) -> None:
     store(sums, node, load(sums, node) + values)
 
 
-@numba.njit(cache=True)
+@kernel()
 def efficiencies(distances: Bundle, nodes: int) -> Bundle:
     """Nodes x 16: each one's mean of 1 / distance to the others."""
     means = empty_bundle(nodes)
@@ -104,7 +105,7 @@ def efficiencies(distances: Bundle, nodes: int) -> Bundle:
     return means
 
 
-@numba.njit(cache=True)
+@kernel()
 def clustering(roots: Bundle, nodes: int) -> Bundle:
     """Nodes x 16: Onnela's sum_jk (w_ij w_jk w_ki)^(1/3) / (degree (degree - 1)), from the weights' cube roots."""
     triangles, degrees, partial = empty_bundle(nodes), empty_bundle(nodes), empty_bundle(nodes)

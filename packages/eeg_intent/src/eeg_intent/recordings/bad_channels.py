@@ -1,4 +1,4 @@
-"""Finds channels that carry no usable signal, and fills them in where their nodes must stay."""
+"""Finds channels and stretches that carry no usable signal, and fills them in where they must stay."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +24,23 @@ def noisy_channels(signals: NDArray[Any]) -> NDArray[np.bool_]:
     likeness = np.abs(covariance / np.outer(spread, spread) - np.eye(len(spread))).max(axis=1)
     size = spread / np.median(spread)
     return (size > _HUGE) | ((size > _LARGE) & (likeness < _SHARED_CORRELATION))
+
+
+def bridge_gaps(signals: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Draw lines, in place, across the stretches in which most channels have no value, as when packets were lost.
+
+    Returns each one's first sample and length. Any other value that is not finite becomes NaN, and spoils its channel.
+    """
+    missing = ~np.isfinite(signals)
+    if not missing.any():
+        return np.empty((0, 2), int)
+    signals[missing] = np.nan
+    lost, samples = missing.mean(axis=0) > 0.5, np.arange(signals.shape[1])
+    if not lost.all():
+        for channel in signals:
+            channel[lost] = np.interp(samples[lost], samples[~lost], channel[~lost])
+    starts, ends = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2).T
+    return np.column_stack([starts, ends - starts])
 
 
 def fill_in(raw: mne.io.BaseRaw, bad: Sequence[str], directions: Directions) -> None:

@@ -7,7 +7,7 @@ import mne
 import numpy as np
 from numpy.typing import NDArray
 
-from eeg_intent.recordings.bad_channels import FLAT_VOLTS, fill_in, noisy_channels
+from eeg_intent.recordings.bad_channels import FLAT_VOLTS, bridge_gaps, fill_in, noisy_channels
 from eeg_intent.recordings.formats import open_recording
 from eeg_intent.recordings.ocular import eye_signals, regress_eyes
 from eeg_intent.recordings.reading import Header
@@ -30,9 +30,10 @@ class Cleaned(NamedTuple):
 def clean(header: Header, channels: Sequence[str], settings: ExtractSettings) -> Cleaned:
     """`channels` are the standard names of those to analyse."""
     mastoids = _mastoids(header) if settings.reference == "mastoid" else []
-    raw = _load(header, {*channels, *mastoids}).filter(*PASS_BAND, picks="all")
-    bad = _bad_channels(raw, header, settings.find_noisy)
+    raw, lost_seconds = _load(header, {*channels, *mastoids})
+    bad = _bad_channels(raw.filter(*PASS_BAND, picks="all"), header, settings.find_noisy)
     notes = [f"bad channels: {', '.join(f'{name} ({cause})' for name, cause in bad.items())}"] if bad else []
+    notes += [f"no values for {lost_seconds:.3g} s, which no trial may touch"] if lost_seconds else []
     if len(set(channels) - set(bad)) < _FEWEST_GOOD[settings.space]:
         raise UserError(f"{header.path} has fewer than {_FEWEST_GOOD[settings.space]} good channels. Leave it out.")
     # Source space does without them. Sensor space must keep the same nodes for everyone.
@@ -69,16 +70,18 @@ def _mastoids(header: Header) -> list[str]:
     return []
 
 
-def _load(header: Header, channels: set[str]) -> mne.io.BaseRaw:
-    """At the analysis rate, under standard names, with the stretches that are marked bad."""
+def _load(header: Header, channels: set[str]) -> tuple[mne.io.BaseRaw, float]:
+    """At the analysis rate, under standard names, with bad stretches marked. And the seconds that had no values."""
     scalp = {old: new for old, new in header.scalp.items() if new in channels}
-    signals = to_analysis_rate(open_recording(header.path).raw.get_data([*scalp, *header.ocular]), header.sfreq)
+    signals = open_recording(header.path).raw.get_data([*scalp, *header.ocular])
+    gaps = bridge_gaps(signals) / header.sfreq
+    signals = to_analysis_rate(signals, header.sfreq)
     kinds = ["eeg"] * len(scalp) + ["eog"] * len(header.ocular)
     raw = mne.io.RawArray(signals, mne.create_info([*scalp.values(), *header.ocular], ANALYSIS_RATE, kinds))
-    onsets, durations = np.reshape(header.bad_spans, (-1, 2)).T
+    onsets, durations = np.vstack([np.reshape(header.bad_spans, (-1, 2)), gaps]).T
     # MNE filters the two sides of an "edge" apart, so that a jump at a seam does not ring into the trials.
     seams = mne.Annotations(onsets[durations == 0], 0, "edge")
-    return raw.set_annotations(mne.Annotations(onsets, durations, "BAD") + seams)
+    return raw.set_annotations(mne.Annotations(onsets, durations, "BAD") + seams), float(gaps[:, 1].sum())
 
 
 def _bad_channels(raw: mne.io.BaseRaw, header: Header, find_noisy: bool) -> dict[str, str]:
@@ -86,10 +89,12 @@ def _bad_channels(raw: mne.io.BaseRaw, header: Header, find_noisy: bool) -> dict
     signals, names = raw.get_data(), np.array(raw.ch_names)
     spread, scalp = signals.std(axis=1), ~np.isin(names, header.ocular)
     typical = np.median(np.nan_to_num(spread[scalp]))
+    if typical <= FLAT_VOLTS / 1000:
+        raise UserError(f"Most channels of {header.path} are flat or hold NaN. Check its units, or leave it out.")
     if not _SCALP_VOLTS[0] < typical < _SCALP_VOLTS[1]:
         raise UserError(
             f"{header.path} has a typical amplitude of {typical * 1e6:.3g} microvolts, which no scalp produces. "
-            "Check its units and sample format, and that it holds no NaN."
+            "Check its units and sample format."
         )
     causes = {"marked": np.isin(names, header.bad), "NaN": np.isnan(spread), "flat": spread <= FLAT_VOLTS}
     judged = scalp & ~np.any([*causes.values()], axis=0)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from eeg_intent.recordings.spelling import plain_subject, usual_spellings
 from hidden_state_tools.errors import UserError
+from hidden_state_tools.spelling import plain_name, usual_spellings
 from hidden_state_tools.tables import read_table
 
 Inputs = Sequence[Path | str] | Path | str
@@ -30,6 +30,11 @@ class Recording:
     condition: str = ""  # Of the whole recording.
     events_table: Path | None = None
     bad_channels: tuple[str, ...] = ()
+
+
+def plain_subject(name: str) -> str:
+    """The same for `S001`, `sub-01` and `1`."""
+    return re.sub(r"^(sub-?)?s?(?=\d)|^sub-|(?<!\d)0+(?=\d)", "", plain_name(name)).lstrip("0") or "0"
 
 
 def list_recordings(inputs: Inputs, subject_pattern: str | None) -> list[Recording]:
@@ -66,8 +71,9 @@ def find_recordings(inputs: Inputs, subject_pattern: str | None) -> dict[str, li
 
 def _with_runs(recordings: Sequence[Recording]) -> list[Recording]:
     stems = Counter(recording.path.stem for recording in recordings)
+    runs = usual_spellings(recording.run for recording in recordings)  # One run taken for two would leak.
     return [
-        replace(own, run=own.run or (own.path.stem if stems[own.path.stem] == 1 else own.path.as_posix()))
+        replace(own, run=runs[own.run] or (own.path.stem if stems[own.path.stem] == 1 else own.path.as_posix()))
         for own in recordings
     ]
 

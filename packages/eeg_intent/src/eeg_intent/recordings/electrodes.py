@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eeg_intent.recordings.channels import channel_key, template_montage
-from eeg_intent.recordings.formats import reading
-from hidden_state_tools.errors import unknown_name
+from hidden_state_tools.errors import reading, unknown_name
 
 Directions = Mapping[str, NDArray[np.float64]]
 

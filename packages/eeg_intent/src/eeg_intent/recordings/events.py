@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import mne
@@ -9,7 +10,8 @@ import numpy as np
 
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError, unknown_name
-from hidden_state_tools.tables import Row, plain_name, read_table
+from hidden_state_tools.spelling import plain_name, typed_path
+from hidden_state_tools.tables import Row, read_table
 
 Onsets = Mapping[str, Sequence[float]]  # For each event, in seconds from the recording's first sample.
 
@@ -60,16 +62,16 @@ def rows_by_recording(table: Path, recordings: Sequence[Path]) -> dict[Path, lis
         if len(recordings) > 1:
             raise UserError(f"{table} needs a column file, which says whose events they are.")
         return {recordings[0]: rows}
-    unknown = set()
+    unknown, located = set(), cache(lambda name: typed_path(name, table.parent).resolve())
     for row in rows:
-        name = row.required("file").replace("\\", "/")
-        exact = by_path.get((table.parent / name).resolve())
+        name = row.required("file")
+        exact = by_path.get(path := located(name))
         owners = [exact] if exact else by_name[name.casefold()]
         if len(owners) > 1:
             raise row.error(f"'{name}' could be {owners[0]} or {owners[1]}. Give its path from the table's folder.")
         for owner in owners:
             shared[owner].append(row)
-        if not owners and not (table.parent / name).exists():
+        if not owners and not path.exists():
             unknown.add(name)
     if unknown:
         log.warning("%s has events of files that are not in the input: %s", table, ", ".join(sorted(unknown)[:10]))

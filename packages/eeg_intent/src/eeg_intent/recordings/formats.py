@@ -1,7 +1,7 @@
 """Opens a recording of any format as one continuous MNE recording."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +11,8 @@ import mne_bids
 import numpy as np
 from pymatreader import read_mat
 
+from eeg_intent.recordings.limits import check_brainvision_header, check_edf_is_whole
 from eeg_intent.settings import ANALYSIS_RATE
-from hidden_state_tools.errors import UserError
 
 # Longer than the half of any filter, so that no epoch reaches its neighbours.
 _EPOCH_MARGIN_SECONDS = 2.0
@@ -25,20 +25,11 @@ class Opened(NamedTuple):
     epoch_span: tuple[float, float] | None = None  # Of an epoched file, in seconds from each event.
 
 
-@contextmanager
-def reading(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # MNE's readers raise whatever a damaged file happens to cause.
-        cause = str(error).rstrip(". ") or type(error).__name__
-        raise UserError(f"Cannot read {path}: {cause}. Mend it, or leave it out.") from error
-
-
 def open_recording(path: Path) -> Opened:
     """The signal is not loaded yet, unless the format leaves no choice."""
     suffix, bids = path.suffix.lower(), _bids_path(path)
+    if suffix == ".vhdr":
+        check_brainvision_header(path)
     if suffix == ".set" and (events := _eeglab_epoch_events(path)):
         return _continuous(mne_bids.read_epochs_bids(bids) if bids else mne.read_epochs_eeglab(path), events)
     options = _neuroscan_options(path) if suffix == ".cnt" else {}
@@ -50,6 +41,8 @@ def open_recording(path: Path) -> Opened:
         epochs = mne.read_epochs(path, proj=False)
         names = {code: name for name, code in epochs.event_id.items()}
         return _continuous(epochs, [[names[code]] for code in epochs.events[:, 2]])
+    if suffix in (".edf", ".bdf"):
+        check_edf_is_whole(path, raw.duration)
     # MNE makes up Neuroscan's positions from the layout of a flat plot.
     return Opened(raw.set_montage(None) if options else raw)
 

@@ -21,15 +21,14 @@ from eeg_intent.recordings.events import (
     rows_by_recording,
     table_onsets,
 )
-from eeg_intent.recordings.formats import open_recording, reading
+from eeg_intent.recordings.formats import open_recording
+from eeg_intent.recordings.limits import MOST_CHANNELS, check_size
 from eeg_intent.settings import InputSettings
 from hidden_state_tools.console import log
-from hidden_state_tools.errors import UserError, unknown_name
+from hidden_state_tools.errors import UserError, reading, unknown_name
 from hidden_state_tools.tables import Row
 
 SIMULATED_MARK = "Simulated by eeg-intent"
-MOST_CHANNELS = 1024
-_LOWEST_RATE = 64
 _HARMLESS_REMARKS = (
     ".*(MNE naming conventions|has multiple events|Unable to map the following|HED annot|parse meas date)"
 )
@@ -83,6 +82,7 @@ def read_header(recording: Recording, montage: str | None = None, event_rows: Se
         warnings.simplefilter("always", RuntimeWarning)
         warnings.filterwarnings("ignore", _HARMLESS_REMARKS)
         raw, epoch_span = open_recording(path)
+        check_size(path, len(raw.ch_names), raw.n_times, raw.info["sfreq"])
         if epoch_span and event_rows is not None:
             raise UserError(f"{path} is cut into epochs, so the onsets of an events table do not apply to it.")
         onsets = recorded_onsets(raw) if event_rows is None else table_onsets(event_rows, raw.duration)
@@ -93,12 +93,10 @@ def read_header(recording: Recording, montage: str | None = None, event_rows: Se
     if not scalp:
         raise UserError(f"{path} has no EEG channels, only {', '.join(raw.ch_names[:10])}. Leave it out.")
     if len(scalp) > MOST_CHANNELS:
-        raise UserError(f"{path} has {len(scalp)} EEG channels, over the limit of {MOST_CHANNELS}.")
+        raise UserError(f"{path} has {len(scalp):,} EEG channels, over the limit of {MOST_CHANNELS:,}.")
     if len(set(scalp.values())) < len(scalp):
         twice = Counter(scalp.values()).most_common(1)[0][0]
         raise UserError(f"{path} has two channels that both mean {twice}. Rename or remove one.")
-    if raw.info["sfreq"] < _LOWEST_RATE:
-        raise UserError(f"{path} is sampled at {raw.info['sfreq']:g} Hz, and the bands need {_LOWEST_RATE} Hz.")
     by_key = {channel_key(name): scalp.get(name, name) for name in raw.ch_names}
     for name in recording.bad_channels:
         if channel_key(name) not in by_key:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from eeg_intent.recordings.events import Onsets
 from eeg_intent.settings import ANALYSIS_RATE, PAPER_REJECTION_UV
 
+_FLAT_UV = 0.1  # The amplifier was unplugged.
+
 
 class Trials(NamedTuple):
     """A recording's trials in the order of time."""
@@ -39,6 +41,7 @@ def find_trials(raw: mne.io.BaseRaw, onsets: Onsets, first_sample: int, length: 
         )
         if len(epochs):
             peaks[alone[epochs.selection]] = np.abs(epochs.get_data(copy=False)).max(axis=(1, 2)) * 1e6
+    peaks[peaks < _FLAT_UV] = np.inf
     return Trials(samples + first_sample, conditions, peaks)
 
 

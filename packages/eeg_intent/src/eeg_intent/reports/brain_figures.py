@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
+from matplotlib.patheffects import withStroke
 from mne_connectivity.viz import plot_connectivity_circle
 from numpy.typing import NDArray
 
@@ -20,6 +21,7 @@ from eeg_intent.reports.time_courses import default_band
 from hidden_state_tools.report import Report
 
 _TITLES = {"coupling": "coupling", "power": "power", "evoked": "evoked activity"}
+_HALO = [withStroke(linewidth=2.5, foreground="white")]
 _MOST_MAPS = 12
 _MOST_CIRCLES = 6
 _CIRCLE_EDGES = 40
@@ -89,8 +91,8 @@ def _draw_maps(report: Report, findings: Sequence[Finding], features: xr.Dataset
     (x, y, height), names = site_positions(features).T, features["site"].values
     if not np.isfinite(x).any():
         return
-    columns = min(len(findings), 4)
-    rows = math.ceil(len(findings) / columns)
+    rows = math.ceil(len(findings) / 4)
+    columns = math.ceil(len(findings) / rows)
     caption = "Those effects from above, with the nose up: red is higher and blue lower. The named sites are ringed."
     with report.figure("maps", caption, (2.7 * columns, 3.2 * rows)) as figure:
         for index, own in enumerate(findings, start=1):
@@ -99,7 +101,7 @@ def _draw_maps(report: Report, findings: Sequence[Finding], features: xr.Dataset
             rims = np.where(named, "black", "0.8")[order].tolist()
             axes.scatter(x[order], y[order], s=70, c=own.by_site[order], cmap="RdBu_r", norm=scale, edgecolors=rims)
             for site in np.flatnonzero(named):
-                axes.text(x[site], y[site] + 6, names[site], ha="center", fontsize=7, weight="bold")
+                axes.text(x[site], y[site] + 7, names[site], ha="center", fontsize=7, weight="bold", path_effects=_HALO)
             axes.set_title(f"{own.label}: {own.band} {own.measure}\n{own.start:.2f} to {own.end:.2f} s")
             axes.set_axis_off()
 

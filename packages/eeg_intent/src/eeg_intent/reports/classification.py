@@ -112,9 +112,7 @@ def write_report(
 ) -> None:
     classes, design = decoding.classes, decoding.design
     report = Report(folder, f"eeg-intent: decoding {', '.join(classes)} from {data_title(features['simulated'])}")
-    _describe_result(report, decoding)
-    for text in [*cautions(decoding), *(f"Left out: {note}." for note in notes)]:
-        report.paragraph(text)
+    _describe_result(report, decoding, [*cautions(decoding), *(f"Left out: {note}." for note in notes)])
     report.confusion(decoding.result.confusion, classes, "The result's predictions for held-out samples.")
     if len(classes) > 2:
         report.table(
@@ -137,7 +135,7 @@ def write_report(
     report.write()
 
 
-def _describe_result(report: Report, decoding: Decoding) -> None:
+def _describe_result(report: Report, decoding: Decoding, doubts: Sequence[str]) -> None:
     design, shuffled = decoding.design, decoding.shuffled_accuracies
     verdict = "beats" if decoding.p_value <= SIGNIFICANT else "does not clearly beat"
     where = "By the paper's scheme" if decoding.leaks else f"In held-out {design.held_out}s"
@@ -147,10 +145,12 @@ def _describe_result(report: Report, decoding: Decoding) -> None:
         f"they score {shuffled.mean():.1%} on average."
     )
     if decoding.leaks:
-        report.paragraph(
+        report.caution(
             "This scheme leaks. Set its accuracy against the meaningless labels, not against chance, and do not "
             "report it as what the method would reach in new people. The rows with subjects held out say that."
         )
+    for text in doubts:
+        report.caution(text)
     report.table(decoding.table())
     report.paragraph(
         f"Validation: {decoding.scheme}. Accuracy is the mean over classes, and intervals come from resampling "

@@ -23,10 +23,14 @@ def write_extraction_report(
     folder: Path, features: xr.Dataset, study: Study, notes: Mapping[str, Sequence[str]], settings: Mapping[str, Any]
 ) -> None:
     report = Report(folder, f"eeg-intent: network features of {data_title(features['simulated'])}")
+    report.paragraph(
+        f"{features.sizes['sample']:,} samples of {len(study.subjects):,} subjects, as networks of "
+        f"{features.sizes['site']:,} nodes. To decode them, give this folder to eeg-intent classify."
+    )
     if study.problems:
         report.heading("Left out")
         for problem in study.problems:
-            report.paragraph(problem)
+            report.caution(problem)
     describe_trials(report, features)
     report.heading("Recordings")
     report.table(
@@ -64,7 +68,7 @@ def describe_trials(report: Report, features: xr.Dataset) -> None:
     cells = {key: f"{used[key]} / {clean} / {found}" for key, (clean, found) in counts.iterrows()}
     report.table(
         [
-            {"Subject": subject, "Limit (microvolts)": f"{limit:.0f}"}
+            {"Subject": subject, "Rejected beyond (microvolts)": f"{limit:.0f}"}
             | {f"'{name}'": cells.get((subject, name), "none") for name in np.unique(samples["condition"])}
             for subject, limit in samples.groupby("subject")["reject_uv"].first().items()
         ]

@@ -15,7 +15,8 @@ from eeg_intent.recordings.channels import CAP, template_montage
 from eeg_intent.recordings.electrodes import template_directions
 from eeg_intent.sources.regions import region_positions
 from eeg_intent.sources.surfaces import ray_distances, sphere_mesh
-from hidden_state_tools.cache import Arrays, cached
+from hidden_state_tools.arrays import Arrays
+from hidden_state_tools.cache import cached
 from hidden_state_tools.console import log
 
 _CACHE_VERSION = 1

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from eeg_intent.recordings.channels import channel_key
-from eeg_intent.recordings.formats import reading
 from eeg_intent.sources.head import HeadModel
 from eeg_intent.sources.regions import region_names, region_positions
 from hidden_state_tools.console import log
-from hidden_state_tools.errors import UserError, require_file
+from hidden_state_tools.errors import UserError, reading, require_file
 from hidden_state_tools.tables import read_table
 
 MOST_REGIONS = 1024

@@ -17,6 +17,7 @@ from eeg_intent.sources.regions import region_names, region_positions
 from eeg_intent.sources.sloreta import best_axes, region_operator
 from hidden_state_tools.errors import UserError, require_file
 from hidden_state_tools.files import checksum, digest
+from hidden_state_tools.spelling import typed_path
 
 # Covariances are taken between this many mixtures of the nodes. 84 regions hold fewer independent signals than that
 # once a cap is sparse, and half a second of a trial cannot fill a larger matrix.
@@ -107,7 +108,7 @@ def find_nodes(
         nodes.require(3, owner, "", "Leave it out.")
     elif settings.forward:
         forward, labels = (
-            text and Path(text.replace("{subject}", subject)) for text in (settings.forward, settings.labels)
+            text and typed_path(text.replace("{subject}", subject)) for text in (settings.forward, settings.labels)
         )
         nodes = LabRegions(channels, Path(forward or ""), labels or None)
         nodes.require(FEWEST_SOURCE_CHANNELS, owner, f" that {forward} has too", "Check their names.")

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 import mne
 import numpy as np
 
+from eeg_intent.recordings.bad_channels import bridge_gaps
 from eeg_intent.recordings.discovery import Inputs, Recording, list_recordings
 from eeg_intent.recordings.events import count_events
-from eeg_intent.recordings.formats import open_recording, reading
+from eeg_intent.recordings.formats import open_recording
 from eeg_intent.recordings.reading import Header, read_headers
 from eeg_intent.settings import FEWEST_SOURCE_CHANNELS, InputSettings
 from hidden_state_tools.console import track
-from hidden_state_tools.errors import UserError
+from hidden_state_tools.errors import UserError, reading
 
 _CHUNK_VALUES = 10_000_000
 
@@ -73,6 +74,7 @@ def _median_spread(header: Header) -> float:
         raw = open_recording(header.path).raw
         for start in range(0, raw.n_times, step):
             piece = raw.get_data(list(header.scalp), start, min(start + step, raw.n_times))
+            bridge_gaps(piece)
             sizes.append(piece.shape[1])
             means.append(piece.mean(axis=1))
             variances.append(piece.var(axis=1))

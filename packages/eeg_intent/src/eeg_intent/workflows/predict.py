@@ -52,6 +52,10 @@ def _write(folder: Path, predictions: Sequence[Prediction], trained: Trained, si
             f"The model {'without' if model.centring == 'none' else 'with'} centring had a held-out accuracy of "
             f"{model.accuracy:.1%} (chance {1 / len(model.classes):.1%}, p = {model.p_value:.2g})."
         )
+    report.paragraph(
+        "A row is a sample. Its event only said where the trials lie: the model does not see it. Each p is the "
+        "probability of a class, if all are equally common."
+    )
     report.table(rows)
     report.write()
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from eeg_intent.recordings.synthesis import PLANTED, PLANTED_BAND, simulate_recording
 from eeg_intent.settings import SimulateSettings
+from eeg_intent.synthesis import PLANTED, PLANTED_BAND, simulate_recording
 from hidden_state_tools.console import track
 from hidden_state_tools.files import atomic, derive_seed
 from hidden_state_tools.runs import RunFormat

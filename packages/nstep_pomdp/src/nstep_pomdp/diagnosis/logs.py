@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from hidden_state_tools.columns import read_columns
 from hidden_state_tools.console import log
-from hidden_state_tools.errors import UserError, require_file, unknown_name
+from hidden_state_tools.errors import UserError, reading, require_file, unknown_name
+from hidden_state_tools.spelling import plain_name, usual_spellings
 from hidden_state_tools.tables import column_name, open_table
 from nstep_pomdp.diagnosis.transitions import Matrix, Transitions, require_modest_width
 
@@ -87,11 +88,22 @@ def _read_columns(path: Path, wanted: Mapping[str, Sequence[str]]) -> _Log:
     (episode,), step = _first(columns, _EPISODE), _first(list(set(columns) - {*observations, *actions}), _STEP)
     episodes, values = read_columns(table, episode, [*step, *observations, *actions, *_first(columns, _REWARD)])
     order, seen, taken, rewards = np.hsplit(values, np.cumsum([len(step), len(observations), len(actions)]))
-    return _Log(episodes, order if step else None, seen, taken, rewards, observations)
+    return _Log(_in_one_spelling(episodes), order if step else None, seen, taken, rewards, observations)
+
+
+def _in_one_spelling(labels: NDArray[Any]) -> NDArray[Any]:
+    """Two spellings are one episode if they ever meet in neighbouring rows. If not they are two, as ids can be."""
+    changes = np.flatnonzero(labels[1:] != labels[:-1])
+    pairs = set(zip(labels[changes], labels[changes + 1], strict=True))
+    mixed = {plain_name(first) for first, second in pairs if plain_name(first) == plain_name(second)}
+    if not mixed:
+        return labels
+    usual = usual_spellings(labels)
+    return np.array([usual[label] if plain_name(label) in mixed else label for label in labels], object)
 
 
 def _read_arrays(path: Path, wanted: Mapping[str, Sequence[str]]) -> _Log:
-    try:
+    with reading(path, "It is not an .npz of arrays of numbers. Save it with numpy.savez."):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MOST_ARRAY_BYTES:
                 raise UserError(f"The log {path} unpacks to over the limit of {_MOST_ARRAY_BYTES // 10**9} GB.")
@@ -101,10 +113,6 @@ def _read_arrays(path: Path, wanted: Mapping[str, Sequence[str]]) -> _Log:
             read = {*observations, *actions, *_EPISODE, *_ENDS, *_REWARD} & keys.keys()
             arrays = {name: file[keys[name]] for name in read}
         return _from_arrays(path, arrays, observations, actions)
-    except (zipfile.BadZipFile, ValueError, TypeError, IndexError, EOFError, MemoryError) as error:
-        raise UserError(
-            f"The log {path} is not an .npz of arrays of numbers ({error}). Save it with numpy.savez."
-        ) from None
 
 
 def _from_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], observations: list[str], actions: list[str]) -> _Log:

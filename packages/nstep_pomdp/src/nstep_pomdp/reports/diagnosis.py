@@ -52,9 +52,10 @@ def _labels(diagnosis: Diagnosis) -> list[str]:
 
 def write_diagnosis(folder: Path, diagnosis: Diagnosis, settings: Mapping[str, Any]) -> None:
     write_json(folder / "metrics.json", asdict(diagnosis))
-    report = Report(folder, "nstep-pomdp diagnose")
-    for name, text in findings(diagnosis).items():
-        report.paragraph(f"{name}: {text}")
+    task = " ".join(filter(None, (settings["env"], settings["variant"])))
+    subject = settings["data"].name if settings["data"] else task if settings["env"] else "the policy's task"
+    report = Report(folder, f"nstep-pomdp: does {subject} hide state?")
+    report.facts(findings(diagnosis))
     if diagnosis.effects:
         rows = (
             {name: own for name, own in asdict(effect).items() if name != "by_window"} for effect in diagnosis.effects

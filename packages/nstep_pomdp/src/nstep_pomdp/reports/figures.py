@@ -22,6 +22,7 @@ from nstep_pomdp.tasks.variants import VARIANTS, parse_variant
 Styles = Mapping[str, Mapping[str, Any]]
 _LINE_STYLES = ("-", "--", ":", "-.")
 _MOST_COLUMNS, _MOST_PANELS, _MOST_NAMES = 3, 30, 40
+_FEWEST_SEEDS_FOR_AN_INTERVAL = 5  # That of fewer would flood the panel.
 
 
 def styles_of(names: Iterable[str]) -> Styles:
@@ -60,7 +61,8 @@ def draw_curves(
 ) -> None:
     smoothing = f"smoothed by a Gaussian of {smooth:g} evaluations" if smooth else "unsmoothed"
     caption = (
-        f"{title}: mean evaluation return, {smoothing}, with its 95% t interval over seeds, which the axes may cut."
+        f"{title}: mean evaluation return, {smoothing}. The shade is its 95% t interval over seeds or, with under "
+        f"{_FEWEST_SEEDS_FOR_AN_INTERVAL} seeds, reaches from the lowest seed to the highest."
     )
     by_variant = {variant: own for (variant,), own in grouped(runs, "variant").items()}
     shown = {agent: styles[agent] for agent in sorted({run.agent for run in runs})}
@@ -80,11 +82,9 @@ def _draw_agent(axes: Axes, seeds: Sequence[RunResult], style: Mapping[str, Any]
     values = np.array([[curve[step] for step in steps] for curve in curves])
     if smooth:
         values = gaussian_filter1d(values, smooth, mode="nearest")
-    # The axes follow the seeds, not the interval: that of three seeds can be many times as wide.
-    limits = axes.dataLim.frozen()
-    axes.fill_between(steps, *mean_interval(values), color=style["color"], alpha=0.12, linewidth=0)
-    axes.dataLim.set(limits)
-    axes.update_datalim([(steps[0], values.min()), (steps[-1], values.max())])
+    few = len(values) < _FEWEST_SEEDS_FOR_AN_INTERVAL
+    low, high = (values.min(axis=0), values.max(axis=0)) if few else mean_interval(values)
+    axes.fill_between(steps, low, high, color=style["color"], alpha=0.15, linewidth=0)
     axes.plot(steps, values.mean(axis=0), linewidth=1.6, marker="o" if len(steps) == 1 else None, **style)
 
 

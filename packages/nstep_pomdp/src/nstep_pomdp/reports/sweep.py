@@ -25,6 +25,7 @@ from nstep_pomdp.reports.tables import (
 )
 from nstep_pomdp.settings import ReportSettings
 from nstep_pomdp.study.store import SWEEP_FORMAT, RunResult
+from nstep_pomdp.tasks.variants import describe_variant
 
 _COLUMNS = ("env", "variant", "agent", "seed", "steps", "final_return", "best_return", "status")
 _MOST_AGENTS_IN_A_FIGURE = 8
@@ -70,9 +71,12 @@ def write_sweep(
     summary = _metrics(results, comparisons, settings.margin)
     write_json(folder / "metrics.json", summary)
 
-    report = Report(folder, "nstep-pomdp sweep")
+    report = Report(folder, "nstep-pomdp: agents compared")
     counts = ", ".join(f"{count:,} {status}" for status, count in summary["runs"].items() if count)
-    report.paragraph(f"Runs: {counts}. Tables and verdicts use the runs that are done.")
+    (report.paragraph if summary["runs"]["done"] == len(results) else report.caution)(
+        f"Runs: {counts}. Tables and verdicts use the runs that are done."
+    )
+    report.facts({variant: describe_variant(variant) for variant in dict.fromkeys(own.variant for own in results)})
     _verdicts(report, comparisons, summary)
     if failed := [result for result in results if result.status == "failed"]:
         report.heading(f"{len(failed)} of {len(results)} runs failed")
@@ -137,7 +141,7 @@ def _rankings(report: Report, comparison: Comparison) -> None:
         report.heading(f"Agents on {count} {ranking.kind}{'s' * (count > 1)}, at {comparison.steps:,} steps")
         text = f"Tasks: {', '.join(map(' '.join, ranking.tasks))}. " if count <= _MOST_TASKS_NAMED else ""
         if number == 1:
-            floors = "; ".join(f"{env} {amount(floor)}" for env, floor in comparison.floors.items())
+            floors = "; ".join(f"{amount(floor)} on {env}" for env, floor in comparison.floors.items())
             text += (
                 f"A score is 0 at the floor ({floors}) and 1 at the best agent's mean on that task. Intervals are 95% "
                 "bootstrap intervals that resample the seeds of each task. With few seeds they are too narrow."

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hidden_state_tools.console import log
-from hidden_state_tools.files import read_json, write_json
+from hidden_state_tools.files import read_json, stored_file, write_json
 from nstep_pomdp.study.store import SWEEP_FORMAT
 from nstep_pomdp.tasks.episodes import Episode, task_seed
 from nstep_pomdp.tasks.factory import make_task
@@ -33,7 +33,8 @@ def floor(env: str) -> float:
 def stored_floors(sweep_folder: Path, envs: Sequence[str]) -> dict[str, float]:
     """Measured once and kept in the folder. An env that cannot be played here is left out."""
     path = sweep_folder / "floors.json"
-    floors = read_json(path)["floors"] if path.exists() else {}
+    with stored_file(path):
+        floors = read_json(path)["floors"] if path.exists() else {}
     for env in envs:
         if env in floors:
             continue

@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import joblib
 import torch
 
 from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
+from hidden_state_tools.workers import in_workers
 from nstep_pomdp.settings import SweepSettings
 from nstep_pomdp.study.plan import GB, PROCESS_BYTES, Plan
 from nstep_pomdp.study.worker import Job
 
-_GO_ON = "The same command goes on from the checkpoints."
 # Short jobs are scheduled sooner, and one that runs out of time is requeued.
 _JOB_MINUTES = 240
 _MOST_REQUEUES = 1000
@@ -25,9 +23,7 @@ _MOST_JOBS_IN_AN_ARRAY = 1000  # Slurm's default limit.
 
 def run_here(jobs: Sequence[Job], plan: Plan) -> None:
     try:
-        joblib.Parallel(plan.at_once, backend="loky", batch_size=1)(joblib.delayed(job)() for job in jobs)
-    except BrokenExecutor:
-        raise UserError(f"A worker died: its simulator crashed, or memory ran out (see --memory). {_GO_ON}") from None
+        list(in_workers(jobs, plan.at_once, "give a lower --memory"))
     except (MemoryError, torch.OutOfMemoryError):
         raise UserError("Memory ran out. Give a lower --memory, and the sweep goes on in smaller stacks.") from None
 
@@ -90,4 +86,6 @@ def run_on_cluster(jobs: Sequence[Job], plan: Plan, settings: SweepSettings, log
                 job.cancel(check=False)
             raise
     if errors:
-        raise UserError(f"{len(errors)} jobs ended early: see the output of {errors[0]} in {logs}. {_GO_ON}")
+        raise UserError(
+            f"{len(errors)} jobs ended early: see the output of {errors[0]} in {logs}. The same command goes on."
+        )

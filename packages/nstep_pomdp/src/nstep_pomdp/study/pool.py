@@ -18,6 +18,7 @@ from joblib.externals.loky.backend import get_context
 from numpy.typing import NDArray
 
 from hidden_state_tools.errors import UserError
+from hidden_state_tools.workers import starting_workers
 from nstep_pomdp.agents.base import Agent
 from nstep_pomdp.agents.catalogue import acting_agent
 from nstep_pomdp.agents.tuning import tuned_torch
@@ -52,7 +53,8 @@ class PlayerPool:
             ours, theirs = context.Pipe()
             arguments = theirs, known, make_agent, seats, episodes, paths, share
             process = context.Process(target=_serve, args=arguments, daemon=True, env=_ONE_THREAD)
-            process.start()
+            with starting_workers():
+                process.start()
             theirs.close()
             self._pipes.append(ours)
             self._processes.append(process)

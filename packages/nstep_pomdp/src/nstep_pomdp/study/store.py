@@ -1,6 +1,5 @@
 """A sweep's folder: for each run, a result that grows while it trains and a checkpoint."""
 
-import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,12 +7,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from numpy.typing import NDArray
 from safetensors import safe_open
-from safetensors.numpy import save
 
+from hidden_state_tools.arrays import Arrays, stored_arrays, write_arrays
 from hidden_state_tools.errors import UserError
-from hidden_state_tools.files import atomic, read_json, stored_file, write_json, write_text
+from hidden_state_tools.files import read_json, stored_file, write_json, write_text
 from hidden_state_tools.runs import RunFormat
 from nstep_pomdp.agents.options import parse_agent
 from nstep_pomdp.layout import Sizes
@@ -21,6 +19,7 @@ from nstep_pomdp.settings import SweepSettings
 from nstep_pomdp.study.grid import Run, expand_grid
 
 SWEEP_FORMAT = RunFormat("nstep-pomdp sweep", 1, ("nstep-pomdp", "torch", "numpy", "gymnasium", "mujoco"))
+_HEADER = "run"
 
 
 @dataclass
@@ -59,7 +58,7 @@ class Checkpoint:
     """All that one run needs to go on as if it had never stopped."""
 
     result: RunResult
-    arrays: dict[str, NDArray[Any]]
+    arrays: Arrays
     generator: dict[str, Any]
     episodes_done: int
 
@@ -70,7 +69,8 @@ class RunStore:
         self._result, self._checkpoint = self.folder / "result.json", self.folder / "checkpoint.safetensors"
 
     def result(self) -> RunResult | None:
-        return RunResult(**read_json(self._result)) if self._result.exists() else None
+        with stored_file(self._result):
+            return RunResult(**read_json(self._result)) if self._result.exists() else None
 
     def write_result(self, result: RunResult) -> None:
         write_json(self._result, asdict(result))
@@ -90,9 +90,7 @@ class RunStore:
         """With all its arrays, or `only` those whose names begin so."""
         if not self._checkpoint.exists():
             return None
-        with stored_file(self._checkpoint), safe_open(self._checkpoint, "numpy") as file:
-            header = json.loads(file.metadata()["run"])
-            arrays = {name: file.get_tensor(name) for name in file.keys() if name.startswith(only)}  # noqa: SIM118
+        with stored_arrays(self._checkpoint, _HEADER, only) as (arrays, header):
             return Checkpoint(RunResult(**header["result"]), arrays, header["generator"], header["episodes_done"])
 
     def require_sizes(self, sizes: Sizes) -> None:
@@ -114,8 +112,7 @@ class RunStore:
             "generator": checkpoint.generator,
             "episodes_done": checkpoint.episodes_done,
         }
-        with atomic(self._checkpoint) as partial:
-            partial.write_bytes(save(checkpoint.arrays, {"run": json.dumps(header)}))
+        write_arrays(self._checkpoint, checkpoint.arrays, _HEADER, header)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Takes one stack from its checkpoints to the step budget, storing as it goes."""
 
 import gc
-import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -35,7 +34,6 @@ class Job:
     folder: Path
     claim: Claim
     tasks: KnownTasks
-    parent: int | None  # The sweep's process, if the job should end with it.
 
     def __call__(self) -> None:
         self.tasks.install()
@@ -52,7 +50,7 @@ class Job:
 
     def _train(self, stores: Mapping[int, RunStore], goal: int) -> list[int]:
         """Returns the places of the runs that failed."""
-        self._stop_if_abandoned(check_claim=True)
+        self._require_claim()
         stack, settings = Stack(self.runs, self.sizes, self.settings, self.hardware, stores), self.settings
         results = {place: self._resume(stack, place, store) for place, store in stores.items()}
         with stack.running(), ExitStack() as opened:
@@ -68,7 +66,8 @@ class Job:
                 arrived, began = stack.steps == goal, time.monotonic()
                 checkpoint_due = arrived or began >= checkpoint_at
                 must_store = bool(returns or checkpoint_due or results.keys() & stack.failures)
-                self._stop_if_abandoned(check_claim=must_store)
+                if must_store:
+                    self._require_claim()
                 if returns:
                     for place, figures in stack.diagnostics().items():
                         results[place].curve.append((stack.steps, returns[place]))
@@ -108,12 +107,7 @@ class Job:
                     stores[place].write_checkpoint(stack.checkpoint(place, result, positions[place]))
             stores[place].write_result(result)
 
-    def _stop_if_abandoned(self, check_claim: bool) -> None:
-        """A killed sweep no longer holds the folder's lock, so its workers must neither write nor linger.
-
-        A cluster's jobs do outlive their sweep, until another one claims the folder.
-        """
-        if self.parent not in (None, os.getpid(), os.getppid()):
-            os._exit(1)
-        if check_claim and not self.claim.holds():
+    def _require_claim(self) -> None:
+        """A cluster's jobs outlive their sweep, until another one claims the folder."""
+        if not self.claim.holds():
             raise UserError(f"{self.folder} was removed, or is no longer this sweep's. Its training stops here.")

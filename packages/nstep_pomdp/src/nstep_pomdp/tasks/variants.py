@@ -85,7 +85,14 @@ class RandomSensorMissing(_Corruption):
 
 
 CORRUPTIONS: dict[str, type[_Corruption]] = {"flk": Flicker, "rn": RandomNoise, "rsm": RandomSensorMissing}
-VARIANTS = ("mdp", "rv", *CORRUPTIONS)
+_MEANINGS = {
+    "mdp": "The task's own observation.",
+    "rv": "The velocities are removed from the observation.",
+    "flk": "The whole observation is zero with probability {:g}.",
+    "rn": "Gaussian noise of standard deviation {:g} is added.",
+    "rsm": "Each entry is zero with probability {:g}.",
+}
+VARIANTS = tuple(_MEANINGS)
 
 
 def parse_variant(text: str) -> tuple[str, float | None]:
@@ -114,6 +121,11 @@ def variant_name(text: str) -> str:
     """One spelling for each variant: `FLK:0.20` is `flk`."""
     name, strength = parse_variant(text)
     return name if strength == parse_variant(name)[1] else f"{name}:{strength}"
+
+
+def describe_variant(variant: str) -> str:
+    name, strength = parse_variant(variant)
+    return _MEANINGS[name].format(strength)
 
 
 def hides_state(variant: str) -> bool:

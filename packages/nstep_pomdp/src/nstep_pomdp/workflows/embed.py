@@ -43,7 +43,7 @@ def embed(run: Path | str, out: Path | str, settings: EmbedSettings | None = Non
     if not done:
         raise UserError(f"None of these runs in {folder} is done, so there is no policy to follow.")
     with EMBEDDING_FORMAT.open(out, settings.model_dump() | {"sweep": folder.resolve()}):
-        report, visits = Report(out, "nstep-pomdp embed"), []
+        report, visits = Report(out, "nstep-pomdp: the states that the policies visit"), []
         report.paragraph(
             f"The states that each final policy visits in {settings.episodes} deterministic episodes. They are the "
             f"uncorrupted observations, standardised and laid out by {_METHOD_NAMES[settings.method]}, once for each "

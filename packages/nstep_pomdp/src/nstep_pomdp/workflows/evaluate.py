@@ -89,8 +89,8 @@ def _write(out: Path, evaluation: Evaluation, settings: dict[str, object]) -> No
         write_table(
             out / "results.csv", ({"episode": n, "return": own, "length": steps} for n, (own, steps) in episodes)
         )
-        report = Report(out, "nstep-pomdp eval")
-        report.table([evaluation.row()])
+        report = Report(out, f"nstep-pomdp: a saved policy on {evaluation.env} {evaluation.variant}")
+        report.facts(evaluation.row())
         report.paragraph("The interval is over the episodes of this one policy. Another training seed gives another.")
         with report.figure("episodes", "The return of each episode.", (6, 2.8)) as figure:
             axes = figure.add_subplot(xlabel="Episode", ylabel="Return")

@@ -1,6 +1,5 @@
 """The sweep command."""
 
-import os
 import shutil
 import threading
 from collections.abc import Iterator
@@ -85,10 +84,10 @@ def _fixed(settings: SweepSettings, hardware: Hardware) -> dict[str, Any]:
 
 
 def _train(out: Path, plan: Plan, settings: SweepSettings, claim: Claim) -> None:
-    tasks, parent = KnownTasks.here(settings.env), None if settings.cluster else os.getpid()
+    tasks = KnownTasks.here(settings.env)
     with _kept_stacks(out, plan, settings) as stacks, _watching(out, plan, settings.steps):
         jobs = [
-            Job(stack, [plan.sizes[run] for run in stack], settings, plan.hardware, out, claim, tasks, parent)
+            Job(stack, [plan.sizes[run] for run in stack], settings, plan.hardware, out, claim, tasks)
             for stack in stacks
         ]
         if settings.cluster:

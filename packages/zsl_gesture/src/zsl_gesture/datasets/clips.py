@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,9 @@ from zsl_gesture.motion.poses import has_like_arms, middle_poses, upper_body
 from zsl_gesture.motion.skeleton import LAYOUTS, layout_name, parse_joint_map
 from zsl_gesture.settings import ClipSettings
 
+Read = TypeVar("Read")
+_MOST_PROBLEMS_NAMED = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Clip(Gesture):
@@ -30,6 +34,7 @@ class Clip(Gesture):
     recording: str
     simulated: bool
     repairs: tuple[str, ...] = ()
+    path: Path | None = None  # A stored clip has none.
 
     @cached_property
     def fingerprint(self) -> str:
@@ -49,31 +54,52 @@ class ClipReader:
     def __init__(self, settings: ClipSettings) -> None:
         self.joint_map = parse_joint_map(settings.joint_map)
         self._skeleton = layout_name(settings.skeleton) if settings.skeleton else ""
-        self._fps = settings.fps
+        self._fps, self._skip_broken = settings.fps, settings.skip_broken
+        self.problems: list[str] = []
 
-    def recording(self, entry: Entry) -> Recording:
+    def usable(self, entries: Sequence[Entry], read: Callable[[Entry, Recording], Read]) -> Iterator[Read]:
+        """What `read` makes of each clip that can be used. The others are noted in `problems`."""
+        for entry in track(entries, "Reading clips"):
+            try:
+                with naming(entry):
+                    result = read(entry, self._recording(entry))
+            except UserError as error:
+                self.problems.append(str(error))
+            else:
+                yield result
+
+    def report_problems(self, clips: int) -> None:
+        """Raises them, unless the user has accepted that some of the `clips` are left out."""
+        some_left = len(self.problems) < clips
+        if self.problems and not (self._skip_broken and some_left):
+            count = f"{len(self.problems):,} of {clips:,} clips cannot be used."
+            ending = [f"{count} --skip-broken goes on without them." if some_left else count] * (clips > 1)
+            raise UserError("\n".join([*self.problems[:_MOST_PROBLEMS_NAMED], *ending]))
+        for problem in self.problems:
+            log.warning("%s", problem)
+
+    def _recording(self, entry: Entry) -> Recording:
         skeleton = entry.skeleton or self._skeleton
-        with naming(entry):
-            motion = read_motion(entry.path, skeleton, entry.fps or self._fps, bool(self.joint_map))
-            joints, repairs = upper_body(motion, self.joint_map)
-            if is_array(entry.path) and not (skeleton or self.joint_map or has_like_arms(joints)):
-                raise MotionError(
-                    "it names no skeleton, and its arms do not fit the joint order that its joint count suggests. "
-                    f"Name its layout ({', '.join(LAYOUTS)}) with --skeleton, or its joints with --joint-map"
-                )
+        motion = read_motion(entry.path, skeleton, entry.fps or self._fps, bool(self.joint_map))
+        joints, repairs = upper_body(motion, self.joint_map)
+        if is_array(entry.path) and not (skeleton or self.joint_map or has_like_arms(joints)):
+            raise MotionError(
+                "it names no skeleton, and its arms do not fit the joint order that its joint count suggests. "
+                f"Name its layout ({', '.join(LAYOUTS)}) with --skeleton, or its joints with --joint-map"
+            )
         return Recording(motion, joints, repairs)
 
 
 def as_clip(entry: Entry, recording: Recording) -> Clip:
-    with naming(entry):
-        poses, cut = middle_poses(recording.joints)
+    poses, cut = middle_poses(recording.joints)
     repairs = (*recording.repairs, *cut)
-    return Clip(poses, entry.path.name, entry.label, entry.actor, entry.recording, entry.simulated, repairs)
+    return Clip(poses, entry.path.name, entry.label, entry.actor, entry.recording, entry.simulated, repairs, entry.path)
 
 
 def load_clips(entries: Sequence[Entry], settings: ClipSettings | None = None) -> list[Clip]:
     reader = ClipReader(settings or ClipSettings())
-    clips = [as_clip(entry, reader.recording(entry)) for entry in track(entries, "Reading clips")]
+    clips = list(reader.usable(entries, as_clip))
+    reader.report_problems(len(entries))
     for repair, count in count_repairs(clips).items():
         log.info("%d of %d clips: %s", count, len(clips), repair)
     return clips
@@ -88,5 +114,5 @@ def naming(entry: Entry) -> Iterator[None]:
     """Turn a fault of the motion into the user's error that names its file."""
     try:
         yield
-    except MotionError as error:
+    except (MotionError, OSError) as error:
         raise UserError(f"Cannot use {entry.path}: {error}. Mend the clip, or leave it out.") from None

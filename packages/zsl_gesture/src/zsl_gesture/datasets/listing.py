@@ -5,17 +5,18 @@ from pathlib import Path
 
 from hidden_state_tools.errors import UserError, require_file
 from hidden_state_tools.files import read_text
+from hidden_state_tools.spelling import typed_path
 from hidden_state_tools.tables import read_table
 from zsl_gesture.datasets import ebedb
-from zsl_gesture.datasets.manifest import MANIFEST_NAME, Entry, read_manifest
+from zsl_gesture.datasets.manifest import MANIFEST_NAME, VECTORS_NAME, Entry, read_manifest
 from zsl_gesture.motion.files import CLIP_SUFFIXES
 from zsl_gesture.settings import plain_label
 
 
 def list_clips(data: Path, emotions: str = "intended") -> list[Entry]:
     """The clips of a manifest, of a folder of label folders, or of EBEDB in one of its layouts."""
-    if data.is_dir() and (data / MANIFEST_NAME).exists():
-        data = data / MANIFEST_NAME
+    if data.is_dir() and (manifest := typed_path(MANIFEST_NAME, data)).exists():
+        data = manifest
     numbered = _clip_files(((data if data.is_dir() else data.parent) / "bvh").glob("*"))
     if numbered and (entries := _list_numbered(data, numbered, emotions)):
         return entries
@@ -32,7 +33,7 @@ def list_inputs(paths: Sequence[Path]) -> list[Entry]:
     """Clips whose labels do not matter: files, everything below a folder, or the rows of a manifest."""
     entries = []
     for path in paths:
-        manifest = path / MANIFEST_NAME if path.is_dir() else path
+        manifest = typed_path(MANIFEST_NAME, path) if path.is_dir() else path
         if path.suffix.lower() in CLIP_SUFFIXES:
             entries.append(Entry(require_file(path, "clip")))
         elif manifest.exists() or not path.is_dir():
@@ -42,6 +43,12 @@ def list_inputs(paths: Sequence[Path]) -> list[Entry]:
         else:
             raise UserError(f"{path} holds no .bvh or .npy clip.")
     return entries
+
+
+def vectors_beside(data: Path) -> Path | None:
+    """The data set's own word vectors, if it has any."""
+    path = (data if data.is_dir() else data.parent) / VECTORS_NAME
+    return path if path.exists() else None
 
 
 def _list_numbered(data: Path, files: Sequence[Path], emotions: str) -> list[Entry]:

@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import derive_seed
-from hidden_state_tools.tables import plain_name
+from hidden_state_tools.spelling import plain_name
 from zsl_gesture.datasets.clips import Clip
 from zsl_gesture.semantics.classes import Classes
 

@@ -26,21 +26,22 @@ def write_report(
     report.heading("Zero-shot methods (the paper's Table 2)")
     report.table(comparison.method_table())
     report.paragraph(
-        "Accuracies are means over classes, and the paper gives the harmonic mean. All methods have the same words "
-        f"({settings['semantics']}). The paper's methods read FS-GER's features or, where the name says so, the "
-        "statistics that prototypes and linear read. shuffled is prototypes with the words' meanings shuffled."
+        "Accuracies are means over classes, and the paper gives the harmonic mean. The default method is 'prototypes', "
+        "and the control 'shuffled' is the same with the words' meanings shuffled. The paper's methods read FS-GER's "
+        "features or, where the name says so, the statistics that 'prototypes' and 'linear' read."
     )
     if lead := comparison.lead_over_shuffled:
         report.paragraph(
-            f"Split by split, prototypes leads shuffled by {lead['harmonic_mean']} points of harmonic mean, and by "
+            f"Split by split, 'prototypes' leads 'shuffled' by {lead['harmonic_mean']} points of harmonic mean, and by "
             f"{lead['zsl_accuracy']} among the unseen words only. That is what the meanings contribute."
         )
     if ceiling := comparison.methods.get("supervised"):
         report.paragraph(
-            f"supervised is prototypes with the labels of the unseen classes too, and so no zero-shot method: its "
+            "The row 'supervised' has the labels of the unseen classes too, and so is no zero-shot method: its "
             f"accuracy over all classes is {ceiling['accuracy']}."
         )
-    caption = "Each split (dots), the mean with its 95% interval (bars), and the paper's figure (crosses)."
+    crosses = " Crosses are the paper's figures." if PUBLISHED.keys() & by_method else ""
+    caption = f"Each split (small dots), and the mean with its 95% interval.{crosses}"
     with report.figure("methods", caption, (9, 1 + 0.28 * len(by_method))) as figure:
         _draw_methods(figure, comparison, by_method)
     if sweeps := {name: lines for name in SWEPT if (lines := _sweep(name, comparison, by_method))}:

@@ -7,6 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hidden_state_tools.metrics import harmonic_mean
@@ -18,6 +19,7 @@ from zsl_gesture.motion.skeleton import BONES, Joint
 
 _STRIP_FRAMES = 7
 _STRIP_WIDTH = 1.5
+_MOST_IN_A_LEGEND = 40
 
 
 def in_percent(axis: Axis) -> None:
@@ -51,13 +53,17 @@ def draw_embedding(figure: Figure, clips: Array, words: Array, truth: Array, nam
     colours = colormaps["tab10" if len(names) <= 10 else "tab20"](np.arange(len(names)) % 20)
     whole, near = figure.subplots(1, 2)
     whole.scatter(*clips.T, c=colours[truth], s=10, alpha=0.6, linewidths=0)
-    for number, (name, word, colour) in enumerate(zip(names, words, colours, strict=True)):
+    for number, (word, colour) in enumerate(zip(words, colours, strict=True)):
         if (truth == number).any():
             mean = clips[truth == number].mean(axis=0)
             near.plot(*np.transpose([word, mean]), "o-", color=colour, markevery=[1], markersize=4, linewidth=0.8)
-        near.annotate(name, word, xytext=(0, 7), textcoords="offset points", ha="center")
-    for axes, title in ((whole, "Clips and words"), (near, "Words, each joined to the mean of its clips")):
-        axes.scatter(*words.T, c=colours, marker="D", s=45, edgecolors="black", linewidths=0.7, zorder=3)
+        near.text(*word, str(number + 1), ha="center", va="center_baseline", fontsize=7, color="white", weight="bold")
+    # Names would cover each other, since like emotions lie close together.
+    marks = [Line2D([], [], marker="D", linestyle="", color=colour) for colour in colours[:_MOST_IN_A_LEGEND]]
+    numbered = [f"{number} {name}" for number, name in enumerate(names[:_MOST_IN_A_LEGEND], 1)]
+    figure.legend(marks, numbered, loc="outside right upper", ncols=1 + len(marks) // 21)
+    for axes, size, title in ((whole, 45, "Clips and words"), (near, 110, "Words, joined to the mean of their clips")):
+        axes.scatter(*words.T, c=colours, marker="D", s=size, edgecolors="black", linewidths=0.7, zorder=2.5)
         axes.set(title=title, xticks=[], yticks=[])
         axes.margins(0.1)
 

@@ -48,12 +48,12 @@ def write_evaluation(
     )
 
     report = Report(folder, f"zsl-gesture: emotions in {'simulated ' if simulated else ''}gestures")
-    without = f", and none of {', '.join(scores.unseen)}" if scores.unseen else ""
+    without = f", and none of {', '.join(scores.unseen)} (the unseen ones)" if scores.unseen else ""
     report.paragraph(
-        f"The {settings['method']} model had labelled clips of {', '.join(scores.seen)}{without}. "
-        f"Validation: {scores.validation}. Accuracies are means over classes."
+        f"The {settings['method']} model had labelled clips of {', '.join(scores.seen)} (the seen classes){without}."
     )
     report.table(scores.table())
+    report.paragraph(f"Validation: {scores.validation}. Accuracies are means over classes.")
     if scores.seen_accuracy is not None and scores.unseen_accuracy is not None:
         if not settings["inductive"]:
             report.paragraph(
@@ -62,7 +62,10 @@ def write_evaluation(
                 "is the one that shows what the words carry over."
             )
         report.heading("Seen against unseen")
-        caption = "What other biases for the unseen words would give on the test clips. Training chose without them."
+        caption = (
+            "What other biases for the unseen words would give on the test clips. Training chose without them. Grey "
+            "lines join equal harmonic means (H)."
+        )
         with report.figure("trade-off", caption, (4.8, 4.4)) as figure:
             chosen = scores.seen_accuracy, scores.unseen_accuracy
             draw_trade_off(figure, stakes(class_scores, truth, len(scores.seen)), chosen, 1 / len(labels))
@@ -75,7 +78,7 @@ def write_evaluation(
 
     report.heading("Clips and words")
     caption = f"Test clips (dots, coloured by true class) and words (diamonds) in the model's space.{star}"
-    with report.figure("embedding", caption, (9, 4.4)) as figure:
+    with report.figure("embedding", caption, (10.5, 4.4)) as figure:
         draw_embedding(figure, clip_points, word_points, truth, names)
 
     report.heading("Hits and misses")

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 
-from zsl_gesture.models.interface import Arrays
+from hidden_state_tools.arrays import Arrays
 
 Learnt = TypeVar("Learnt")
 

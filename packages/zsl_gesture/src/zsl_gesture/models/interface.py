@@ -8,11 +8,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from hidden_state_tools.arrays import Arrays
 from zsl_gesture.motion.clip import Array
 from zsl_gesture.motion.descriptors import Gesture
 from zsl_gesture.semantics.classes import Classes, Words
-
-Arrays = dict[str, Array]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ Written here because pybvh refuses files with position channels on every joint o
 NaN, both common, and bvhio works out positions frame by frame in Python.
 """
 
-import io
 import re
 from dataclasses import dataclass, field
 
@@ -13,8 +12,8 @@ from numpy.typing import NDArray
 
 from zsl_gesture.motion.clip import Motion, MotionError, check_size
 
-_MOTION_HEADER = re.compile(r"^\s*MOTION\s+Frames:\s*(\d+)\s+Frame\s+Time:\s*(\S+)", re.IGNORECASE | re.MULTILINE)
-_KEYWORD = re.compile(r"[{}]|\b(?:ROOT|JOINT|End\s+Site|OFFSET|CHANNELS)\b[^\n{}]*", re.IGNORECASE)
+_MOTION_HEADER = re.compile(r"\bMOTION\s+Frames:\s*(\d+)\s+Frame\s+Time:\s*(\S+)", re.IGNORECASE)
+_KEYWORD = re.compile(r"[{}]|\b(?:ROOT|JOINT|End\s+Site|OFFSET|CHANNELS)\b[^\r\n{}]*", re.IGNORECASE)
 _CHANNEL = re.compile(r"[xyz](rotation|position)")
 _WINDOWS_NAN = re.compile(r"1\.#\w+")
 
@@ -34,12 +33,13 @@ def parse_bvh(text: str) -> Motion:
         raise MotionError("it is not BVH: there is no MOTION section with Frames and Frame Time")
     try:
         joints = _parse_hierarchy(text[: header.start()])
-        frames, frame_time = int(header[1]), float(header[2])
+        frames, frame_time = int(header[1]), _number(header[2])
         check_size(frames, len(joints))
         rows = text[header.end() :]
         if not rows.strip():
             raise MotionError("it has no frames")
-        values = np.loadtxt(io.StringIO(_WINDOWS_NAN.sub("nan", rows) if "#" in rows else rows), ndmin=2)
+        rows = rows.replace(",", ".")
+        values = np.loadtxt((_WINDOWS_NAN.sub("nan", rows) if "#" in rows else rows).splitlines(), ndmin=2)
     except (ValueError, IndexError) as error:
         raise MotionError(f"it is cut short or is not valid BVH ({str(error).partition(';')[0]})") from None
     channels = sum(len(joint.channels) for joint in joints)
@@ -47,12 +47,16 @@ def parse_bvh(text: str) -> Motion:
         raise MotionError(
             f"its header promises {frames} frames of {channels} values, but it holds {len(values)} of {values.shape[1]}"
         )
-    if not frame_time > 0:
-        raise MotionError(f"its Frame Time is {frame_time}")
+    if not 1e-6 < frame_time < 1e6:
+        raise MotionError(f"its Frame Time is {frame_time} s")
     # Frame times are stored rounded: 0.008333 means 120 frames a second.
     fps = 1 / frame_time
     fps = round(fps) if abs(fps - round(fps)) < 5e-4 * fps else fps
     return Motion(_forward_kinematics(joints, values), tuple(joint.name for joint in joints), fps)
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))  # Some exporters follow the system's language.
 
 
 def _parse_hierarchy(text: str) -> list[_Joint]:
@@ -83,7 +87,7 @@ def _parse_hierarchy(text: str) -> list[_Joint]:
 
 def _set_property(joint: _Joint, keyword: str, words: list[str]) -> None:
     if keyword == "OFFSET":
-        x, y, z = map(float, words)
+        x, y, z = map(_number, words)
         joint.offset = x, y, z
         return
     joint.channels = [word.lower() for word in words[1:]]

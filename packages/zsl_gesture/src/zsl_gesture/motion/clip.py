@@ -8,6 +8,7 @@ Array = NDArray[Any]
 
 MOST_FRAMES = 1_000_000
 MOST_JOINTS = 1000
+_MOST_POSITIONS = 200_000_000
 
 
 class MotionError(Exception):
@@ -21,8 +22,8 @@ class Motion(NamedTuple):
 
 
 def check_size(frames: int, joints: int) -> None:
-    if frames > MOST_FRAMES or joints > MOST_JOINTS:
+    if frames > MOST_FRAMES or joints > MOST_JOINTS or frames * joints > _MOST_POSITIONS:
         raise MotionError(
-            f"it has {frames:,} frames of {joints:,} joints, over the limit of {MOST_FRAMES:,} frames "
-            f"and {MOST_JOINTS:,} joints"
+            f"it has {frames:,} frames of {joints:,} joints, over the limit of {MOST_FRAMES:,} frames, "
+            f"{MOST_JOINTS:,} joints and {_MOST_POSITIONS:,} positions in all"
         )

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hidden_state_tools.cache import Arrays, cached
+from hidden_state_tools.arrays import Arrays
+from hidden_state_tools.cache import cached
 from hidden_state_tools.files import read_text, text_file
 from zsl_gesture.motion.bvh import parse_bvh
 from zsl_gesture.motion.clip import Motion, MotionError, check_size
@@ -38,8 +39,8 @@ def read_motion(path: Path, skeleton: str, fps: float, mapped: bool) -> Motion:
         return read_bvh(path)
     try:
         positions = np.asarray(np.lib.format.open_memmap(path, mode="r"))
-    except ValueError as error:
-        raise MotionError(f"it is not a whole NumPy array of numbers ({error})") from None
+    except (ValueError, OverflowError) as error:
+        raise MotionError(f"it is cut short, or is not a NumPy array of numbers ({error})") from None
     if positions.ndim == 3 and positions.shape[1] == len(LAYOUTS["mediapipe33"]) and positions.shape[2] in (4, 5):
         positions = positions[..., :3]  # Visibility and presence follow x, y and z.
     if positions.ndim != 3 or positions.shape[2] != 3 or positions.dtype.kind not in "fiu":

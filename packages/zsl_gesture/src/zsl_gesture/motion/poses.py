@@ -11,6 +11,7 @@ from zsl_gesture.motion.skeleton import BONES, Joint, JointMap, find_joints
 FPS = 30
 MOST_POSE_FRAMES = 510
 FEWEST_POSE_FRAMES = 8
+_FARTHEST = 1e12  # In any unit. Some exporters write a lost marker as a huge number.
 SHOULDERS, ELBOWS, WRISTS = (
     [Joint[f"{side}_{part}"] for side in ("LEFT", "RIGHT")] for part in ("SHOULDER", "ELBOW", "WRIST")
 )
@@ -28,7 +29,8 @@ def upper_body(motion: Motion, joint_map: JointMap = ()) -> tuple[NDArray[np.flo
     # Pose estimators' scripts write a frame without a person as zeros.
     if (absent := ~joints.any(axis=(1, 2))).any() and not absent.all():
         joints[absent] = np.nan
-    if not np.isfinite(joints).all():
+    joints[np.abs(joints) > _FARTHEST] = np.nan
+    if np.isnan(joints).any():
         joints = _fill_gaps(joints)
         repairs.append("missing values interpolated")
     if len(joints) > 2 and _starts_with_reference_pose(joints):
@@ -38,7 +40,8 @@ def upper_body(motion: Motion, joint_map: JointMap = ()) -> tuple[NDArray[np.flo
     if frames > MOST_FRAMES:
         raise MotionError(f"at {motion.fps:g} frames a second it lasts over the limit of {MOST_FRAMES // FPS:,} s")
     if frames < FEWEST_POSE_FRAMES:
-        raise MotionError(f"it has {len(joints)} frames, and a gesture needs {FEWEST_POSE_FRAMES / FPS:.2f} s")
+        count = f"{len(joints)} frame{'s' * (len(joints) != 1)}"
+        raise MotionError(f"it is too short: {count}, where a gesture needs {FEWEST_POSE_FRAMES / FPS:.2f} s")
     joints = _sample(joints, np.arange(frames) * motion.fps / FPS)
     if _bends_elbows_backwards(normalise(joints[:: 1 + len(joints) // 50])):
         joints = -joints

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hidden_state_tools.console import log
-from hidden_state_tools.errors import UserError
+from hidden_state_tools.errors import UserError, in_brief
 
 _NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(:.+)?")
 _ENDINGS = (".bin", ".bin.gz", ".vec", ".vec.gz", ".txt", ".txt.gz", ".model", ".kv")
@@ -41,5 +41,5 @@ def hub_errors(source: str) -> Iterator[None]:
     except Exception as error:  # The hub's client and its HTTP library raise types of their own.
         raise UserError(
             f"'{source}' could be loaded neither from disk nor from the Hugging Face hub "
-            f"({' '.join(str(error).split())[:200]}). Check the name and the connection."
+            f"({in_brief(error)}). Check the name and the connection."
         ) from None

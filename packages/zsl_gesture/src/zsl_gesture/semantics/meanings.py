@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hidden_state_tools.errors import UserError, unknown_name
-from zsl_gesture.datasets.manifest import VECTORS_NAME
 from zsl_gesture.motion.poses import unit
 from zsl_gesture.semantics.classes import Words
 from zsl_gesture.semantics.lexicon import BUILT_IN_TABLE, Vocabulary, built_in_lexicon, read_lexicon
@@ -64,15 +63,17 @@ class Semantics:
         return {name: found[name] for name in names}
 
 
-def open_semantics(settings: StudySettings, data: Path, labels: Sequence[str]) -> Semantics:
-    """The source that the settings name, holding `labels` and, if it has them, the built-in table's words."""
+def open_semantics(settings: StudySettings, own_vectors: Path | None, labels: Sequence[str]) -> Semantics:
+    """The source that the settings name, or else the data's `own_vectors`, with the `labels` and what it has of the
+    built-in table's words.
+    """
     given = {kind: str(source) for kind, option in SOURCE_OPTIONS.items() if (source := getattr(settings, option))}
     asked = set(given) if settings.semantics == "auto" else {*given, settings.semantics}
     if len(asked) > 1:
         options = " and ".join(f"{kind} (--{SOURCE_OPTIONS[kind]})" for kind in sorted(asked))
         raise UserError(f"The settings ask for two kinds of semantics: {options}. Choose one.")
-    if (beside := (data if data.is_dir() else data.parent) / VECTORS_NAME).exists():
-        given.setdefault("word2vec", str(beside))
+    if own_vectors:
+        given.setdefault("word2vec", str(own_vectors))
     kind: Kind = next(iter(asked or given), "vad")
     source = given.get(kind, _DEFAULT_SOURCES[kind])
     if source and Path(source).exists():

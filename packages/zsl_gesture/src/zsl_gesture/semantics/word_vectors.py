@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from hidden_state_tools.errors import UserError, require_file, unknown_name
+from hidden_state_tools.errors import UserError, reading, require_file, unknown_name
 from zsl_gesture.semantics.hub import fetch_vectors, is_hub_name
 from zsl_gesture.semantics.lexicon import Vocabulary
 
 # Files list words by frequency, so their start nearly always has the labels: GoogleNews is 3,000,000 words long.
 _FREQUENT_WORDS = 200_000
+_MOST_WORDS, _MOST_DIMENSIONS = 20_000_000, 10_000
+_FORMS = (
+    "It is not a whole word2vec file. The first line of one holds the number of words and their size, the binary form "
+    "must be named .bin or .bin.gz, and gensim's KeyedVectors .kv or .model."
+)
 
 
 def read_word_vectors(source: str, required: Sequence[str], optional: Iterable[str] = ()) -> Vocabulary:
@@ -40,19 +45,22 @@ def _row(label: str, rows: Mapping[str, int]) -> int | None:
 
 
 def _load(path: Path, limit: int | None) -> tuple[list[str], Any]:
-    try:
-        if path.suffix in (".model", ".kv"):
+    with reading(path, _FORMS):
+        if path.suffix.lower() in (".model", ".kv"):
             return _load_saved_by_gensim(path)
-        from gensim.models import KeyedVectors
+        import gensim
 
-        loaded = KeyedVectors.load_word2vec_format(
-            str(path.absolute()), binary=".bin" in path.suffixes, limit=limit, encoding="utf-8-sig"
+        # gensim takes the memory that the first line claims.
+        with gensim.utils.open(str(path.absolute()), "rb") as file:
+            words, size = map(int, file.readline(100).decode("utf-8-sig").split())
+        if words > _MOST_WORDS or size > _MOST_DIMENSIONS:
+            raise UserError(
+                f"{path} claims {words:,} words of size {size:,}, over the limit of {_MOST_WORDS:,} words of size "
+                f"{_MOST_DIMENSIONS:,}."
+            )
+        loaded = gensim.models.KeyedVectors.load_word2vec_format(
+            str(path.absolute()), binary=".bin" in map(str.lower, path.suffixes), limit=limit, encoding="utf-8-sig"
         )
-    except (ValueError, EOFError, AttributeError, pickle.UnpicklingError) as error:
-        raise UserError(
-            f"{path} is not a whole word2vec file ({error}). Its first line holds the number of words and "
-            "their size, the binary form must be named .bin or .bin.gz, and gensim's KeyedVectors .kv or .model."
-        ) from None
     return loaded.index_to_key, loaded.vectors
 
 

@@ -11,7 +11,7 @@ from zsl_gesture.datasets.splits import are_copies, unit_name, units
 from zsl_gesture.evaluation.report import Evaluation, write_evaluation
 from zsl_gesture.evaluation.scores import Scores, score
 from zsl_gesture.semantics.classes import Classes
-from zsl_gesture.settings import DataSettings
+from zsl_gesture.settings import READING, DataSettings
 from zsl_gesture.store import TRAINING_FORMAT, HeldOut, read_held_out, read_model
 
 _FEWEST_UNITS_TO_RESAMPLE = 5
@@ -22,12 +22,18 @@ def evaluate(run: Path | str, data: Path | str | None = None, settings: DataSett
 
     `data` is read as the training's clips were, except for what `settings` sets.
     """
-    run = Path(run)
+    TRAINING_FORMAT.read(run := Path(run))
+    with locked(run):
+        return evaluate_in(run, data, settings)
+
+
+def evaluate_in(run: Path, data: Path | str | None = None, settings: DataSettings | None = None) -> Scores:
+    """For a caller that holds the folder's lock."""
     (recogniser, semantics), held_out = read_model(run), read_held_out(run)
     trained = TRAINING_FORMAT.read(run)["settings"]
     classes, split, clips, repairs = recogniser.classes, trained["split"], held_out.clips, held_out.repairs
     if data is not None:
-        reading = {name: trained[name] for name in DataSettings.model_fields}
+        reading = {name: trained[name] for name in READING}
         reading |= settings.model_dump(exclude_unset=True) if settings else {}
         clips = _fresh_clips(Path(data), DataSettings(**reading), classes, held_out, split)
         repairs = count_repairs(clips)
@@ -44,9 +50,8 @@ def evaluate(run: Path | str, data: Path | str | None = None, settings: DataSett
     words = semantics.words(classes.all)
     class_scores, truth = recogniser.scores(clips, words), classes.indices([clip.label for clip in clips])
     scores = score(truth, class_scores, classes, units(clips, resampled), validation)
-    with locked(run):
-        evaluation = Evaluation(scores, clips, truth, class_scores, *recogniser.embed(clips, words))
-        write_evaluation(run, evaluation, repairs, trained)
+    evaluation = Evaluation(scores, clips, truth, class_scores, *recogniser.embed(clips, words))
+    write_evaluation(run, evaluation, repairs, trained)
     return scores
 
 

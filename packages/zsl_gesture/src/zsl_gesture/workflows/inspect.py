@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from hidden_state_tools.console import track
-from hidden_state_tools.errors import UserError
 from zsl_gesture.datasets.clips import Clip, ClipReader, as_clip
 from zsl_gesture.datasets.listing import list_clips
 from zsl_gesture.datasets.splits import units
@@ -43,20 +41,16 @@ class Inspection:
 def inspect(data: Path | str, settings: DataSettings | None = None) -> Inspection:
     """What training would make of `data`. A file that cannot be used is named, and stops nothing."""
     settings = settings or DataSettings()
-    reader, clips, problems, seconds, rates = ClipReader(settings), [], [], [], set()
+    reader, clips, seconds, rates = ClipReader(settings), [], [], set()
     by_skeleton: dict[tuple[str, ...], list[Clip]] = {}
-    for entry in track(list_clips(Path(data), settings.emotions), "Reading clips"):
-        try:
-            recording = reader.recording(entry)
-            clips.append(as_clip(entry, recording))
-        except UserError as error:
-            problems.append(str(error))
-            continue
+    entries = list_clips(Path(data), settings.emotions)
+    for clip, recording in reader.usable(entries, lambda entry, own: (as_clip(entry, own), own)):
+        clips.append(clip)
         seconds.append(len(recording.joints) / FPS)
         rates.add(round(recording.motion.fps, 2))
-        by_skeleton.setdefault(recording.motion.joint_names, []).append(clips[-1])
+        by_skeleton.setdefault(recording.motion.joint_names, []).append(clip)
     if not clips:
-        raise UserError("\n".join(problems))
+        reader.report_problems(len(entries))
 
     repairs: dict[str, list[str]] = {}
     copies: dict[int, list[str]] = {}
@@ -75,7 +69,7 @@ def inspect(data: Path | str, settings: DataSettings | None = None) -> Inspectio
         [_skeleton(names, own, reader) for names, own in by_skeleton.items()],
         repairs,
         [names for names in copies.values() if len(names) > 1],
-        problems,
+        reader.problems,
     )
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import chain, count, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from hidden_state_tools.console import log, track
+from hidden_state_tools.console import log
 from hidden_state_tools.errors import UserError
-from zsl_gesture.datasets.clips import ClipReader, naming
+from zsl_gesture.datasets.clips import ClipReader, Recording, naming
 from zsl_gesture.datasets.listing import list_inputs
 from zsl_gesture.datasets.manifest import Entry
 from zsl_gesture.models.interface import Recogniser
@@ -93,16 +93,21 @@ def _moved(semantics: Semantics, settings: PredictSettings) -> Semantics:
 
 
 def _windows(entries: Sequence[Entry], settings: PredictSettings) -> Iterator[_Window]:
-    reader = ClipReader(settings)
-    for number, entry in enumerate(track(entries, "Labelling clips")):
-        _, joints, repairs = reader.recording(entry)
-        source = _Source(number, entry, repairs, settings.window is not None or len(joints) > MOST_POSE_FRAMES)
-        frames = min(round((settings.window or _DEFAULT_WINDOW) * FPS), len(joints)) if source.windowed else len(joints)
+    reader, numbers = ClipReader(settings), count()
+
+    def cut(entry: Entry, recording: Recording) -> Iterator[_Window]:
+        joints = recording.joints
+        windowed = settings.window is not None or len(joints) > MOST_POSE_FRAMES
+        source = _Source(next(numbers), entry, recording.repairs, windowed)
+        frames = min(round((settings.window or _DEFAULT_WINDOW) * FPS), len(joints)) if windowed else len(joints)
         last = len(joints) - frames
         # The last window ends with the recording.
         for start in dict.fromkeys([*np.arange(0, last, settings.step * FPS).round().astype(int).tolist(), last]):
             with naming(entry):
                 yield _Window(source, start, Gesture(normalise(joints[start : start + frames])))
+
+    yield from chain.from_iterable(reader.usable(entries, cut))
+    reader.report_problems(len(entries))
 
 
 def _score(recogniser: Recogniser, words: Words, windows: Iterator[_Window]) -> Iterator[tuple[_Window, Array]]:

@@ -9,7 +9,7 @@ from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import digest
 from hidden_state_tools.hardware import resolve_device, resolve_precision
 from zsl_gesture.datasets.clips import Clip, load_clips
-from zsl_gesture.datasets.listing import list_clips
+from zsl_gesture.datasets.listing import list_clips, vectors_beside
 from zsl_gesture.datasets.splits import hold_out, resolve_split, training_targets
 from zsl_gesture.models.interface import Lesson
 from zsl_gesture.semantics.classes import Classes, choose_classes
@@ -34,14 +34,16 @@ class Study:
                 "manifest, from the names of subfolders, or from EBEDB's file names, metadata table or tags."
             )
         clipless = [word for word in settings.unseen if word not in self._labels]
-        self.semantics = open_semantics(settings, data, [*self._labels, *clipless])
+        self.semantics = open_semantics(settings, vectors_beside(data), [*self._labels, *clipless])
         self.semantics.words([*self._labels, *clipless])  # Refuses an unknown word before any clip is read.
         if clipless:
             labels = ", ".join(self._labels)
             log.warning("No clip is labelled %s, so no score covers it. The labels: %s", " or ".join(clipless), labels)
         self.clips = load_clips(entries, settings)
+        if lost := sorted(set(self._labels) - {clip.label for clip in self.clips}):
+            raise UserError(f"No clip labelled {' or '.join(lost)} can be used. Mend one, or leave that label out.")
         self.split_by = resolve_split(self.clips, settings.split)
-        self.inputs = {str(entry.path): clip.fingerprint for entry, clip in zip(entries, self.clips, strict=True)}
+        self.inputs = {str(clip.path): clip.fingerprint for clip in self.clips}
 
     def split(self, seed: int, supervised: bool = False) -> Split:
         classes = choose_classes(self._labels, self._settings.unseen, seed, supervised)
@@ -58,7 +60,7 @@ class Study:
     def fixed_settings(self, words: Sequence[str], uses_network: bool) -> dict[str, Any]:
         """What a folder is bound to: files by their content, and each "auto" by what it came to."""
         settings = self._settings
-        return settings.model_dump(exclude={*SOURCE_OPTIONS.values(), "device", "jobs"}) | {
+        return settings.model_dump(exclude={*SOURCE_OPTIONS.values(), "device", "jobs", "skip_broken"}) | {
             "semantics": self.semantics.kind,
             "split": self.split_by,
             "precision": resolve_precision(settings.precision, self.device) if uses_network else "float32",

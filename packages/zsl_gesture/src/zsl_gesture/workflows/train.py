@@ -9,8 +9,8 @@ from zsl_gesture.datasets.splits import signatures, unit_name
 from zsl_gesture.evaluation.scores import Scores
 from zsl_gesture.models.methods import Methods
 from zsl_gesture.settings import DEFAULT_METHOD, NETWORK_SETTINGS, TrainSettings
-from zsl_gesture.store import MODEL_FILE, TRAINING_FORMAT, HeldOut, Model, write_held_out, write_model
-from zsl_gesture.workflows.evaluate import evaluate
+from zsl_gesture.store import HELD_OUT_FILE, MODEL_FILE, TRAINING_FORMAT, HeldOut, Model, write_held_out, write_model
+from zsl_gesture.workflows.evaluate import evaluate_in
 from zsl_gesture.workflows.study import Split, Study
 
 
@@ -34,12 +34,12 @@ def train(data: Path | str, out: Path | str, settings: TrainSettings | None = No
     fixed = study.fixed_settings(classes.all, settings.extractor == "fs-ger") | resolved
     with TRAINING_FORMAT.open(out, fixed, inputs=study.inputs):
         if not (out / MODEL_FILE).exists():
-            model = Model(Methods(lesson, out).fit(settings), study.semantics)
+            write_model(out, Model(Methods(lesson, out).fit(settings), study.semantics), settings)
+        if not (out / HELD_OUT_FILE).exists():
             _write_split(out, study, split)
-            write_model(out, model, settings)
-            for checkpoint in out.glob("*.ckpt"):
-                checkpoint.unlink()
-    return evaluate(out)
+        for checkpoint in out.glob("*.ckpt"):
+            checkpoint.unlink()
+        return evaluate_in(out)
 
 
 def _write_split(out: Path, study: Study, split: Split) -> None:

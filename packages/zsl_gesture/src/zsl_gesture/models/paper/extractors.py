@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from scipy.special import logsumexp
 
+from hidden_state_tools.arrays import Arrays
 from zsl_gesture.models.arrays import flatten
-from zsl_gesture.models.interface import Arrays
 from zsl_gesture.models.paper.layers import FEATURE_SIZE
 from zsl_gesture.models.paper.networks import GestureNetwork
 from zsl_gesture.models.prototypes.space import Space, View

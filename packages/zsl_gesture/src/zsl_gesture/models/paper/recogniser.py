@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hidden_state_tools.arrays import Arrays
 from zsl_gesture.models.arrays import restore, under
-from zsl_gesture.models.interface import Arrays
 from zsl_gesture.models.paper.cada_vae import CadaVae
 from zsl_gesture.models.paper.cvae_zsl import CvaeZsl
 from zsl_gesture.models.paper.extractors import (

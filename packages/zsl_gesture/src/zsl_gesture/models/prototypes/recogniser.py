@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
+from hidden_state_tools.arrays import Arrays
 from zsl_gesture.models.arrays import flatten
-from zsl_gesture.models.interface import Arrays
 from zsl_gesture.models.prototypes.space import Space
 from zsl_gesture.models.prototypes.word_model import WordModel
 from zsl_gesture.motion.clip import Array
