@@ -6,8 +6,14 @@ REQUIREMENTS := constraints.txt $(addsuffix /pyproject.toml,$(MEMBERS))
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 member = $(filter %$(1),$(MEMBERS))
 
-.PHONY: install demo test-all lint bench scale wheels
+# The suites of tests run side by side, the longest first. Whatever installs or is timed runs alone.
+JOBS ?= 2
+SUITES := together eeg_intent nstep_pomdp zsl_gesture tools
+
+.PHONY: install demo test-all test-install lint docs bench scale wheels
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 .SECONDARY:
 
 install: $(VENV)/.installed
@@ -25,11 +31,24 @@ demo: install
 	@echo "A simulated EEG study: demo/eeg-intent/report.html"
 	@echo "A short MuJoCo sweep:  demo/nstep-pomdp/report.html"
 
-test-all: $(addprefix test-,$(notdir $(MEMBERS)))
+test-all: $(VENV)/.testable-together
+	$(MAKE) --no-print-directory --jobs=$(JOBS) --output-sync --keep-going SIDE_BY_SIDE=1 $(addprefix suite-,$(SUITES))
 
-# test-tools, test-zsl_gesture, test-eeg_intent and test-nstep_pomdp
-test-%: $(VENV)/.testable-%
-	$(BIN)/python -m pytest $(call member,$*)/tests
+# test-tools, test-zsl_gesture, test-eeg_intent, test-nstep_pomdp and test-together
+test-%: $(VENV)/.testable-% suite-%
+	@
+
+suite-%:
+	$(BIN)/python -m pytest ./$(call member,$*)/tests
+
+test-install: $(VENV)/.testable-together
+	$(PIP_INSTALL) uv
+	$(BIN)/python -m pytest --verbose tests/installing.py
+
+docs: install
+	for tool in zsl-gesture eeg-intent nstep-pomdp; do \
+	  $(BIN)/typer $$(echo $$tool | tr - _).cli utils docs --name $$tool --title "Options of $$tool" --output docs/$$tool/options.md || exit; \
+	done
 
 lint: install
 	$(PIP_INSTALL) ruff mypy import-linter
@@ -64,6 +83,10 @@ $(VENV)/.installed: $(REQUIREMENTS) | $(BIN)/python
 $(VENV)/.measurable-%: $(VENV)/.installed
 	$(PIP_INSTALL) --editable ./tools --editable './$(call member,$*)[bench]'
 	@touch $@
+
+$(VENV)/.testable-together: $(REQUIREMENTS) | $(BIN)/python
+	$(PIP_INSTALL) $(foreach own,$(MEMBERS),--editable './$(own)[test]')
+	@touch $@ $(VENV)/.installed
 
 # One member and nothing else, so that in a new environment its tests also prove its requirements.
 $(VENV)/.testable-%: $(REQUIREMENTS) | $(BIN)/python

@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, wheels, test-tools, test-zsl_gesture, test-eeg_intent, test-nstep_pomdp]
+        target: [lint, wheels, test-tools, test-zsl_gesture, test-eeg_intent, test-nstep_pomdp, test-together]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
