@@ -39,7 +39,7 @@ test-%: $(VENV)/.testable-% suite-%
 	@
 
 suite-%:
-	$(BIN)/python -m pytest ./$(call member,$*)/tests
+	$(BIN)/python -m pytest $(or $(call member,$*),.)/tests
 
 test-install: $(VENV)/.testable-together
 	$(PIP_INSTALL) uv

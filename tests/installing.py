@@ -25,7 +25,7 @@ JOBS = {
         eeg-intent export features --to connectivity --subject sub-01 --out matrices
     """,
     "nstep_pomdp": """
-        nstep-pomdp sweep --env Hopper-v5 --agent td3:update_after=100 --seeds 2 --steps 200 --workers 2 --out nstep_pomdp
+        nstep-pomdp sweep --env Hopper-v5 --agent td3:update_after=50 --steps 100 --workers 2 --out nstep_pomdp
         nstep-pomdp export nstep_pomdp --pick seed=0 --out policy.onnx
     """,
 }

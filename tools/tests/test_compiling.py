@@ -1,9 +1,19 @@
+import os
+import sys
+
 import pytest
 
+from hidden_state_tools.compiling import provide_kernel_cache
 
-def test_a_kernel_runs_where_numba_has_no_place_for_its_cache():
-    pytest.importorskip("numba")
-    from hidden_state_tools.compiling import kernel
 
-    # Like one in a read-only container, a function without a file has none.
-    assert kernel()(eval("lambda value: 2 * value"))(21) == 42
+@pytest.mark.skipif(sys.platform != "linux", reason="The user's cache is moved by a variable of Linux")
+def test_kernels_get_a_temporary_folder_only_if_there_is_no_other(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "")
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    provide_kernel_cache()
+    assert not os.environ["NUMBA_CACHE_DIR"]
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    provide_kernel_cache()
+    assert os.listdir(os.environ["NUMBA_CACHE_DIR"]) == []  # noqa: PTH208

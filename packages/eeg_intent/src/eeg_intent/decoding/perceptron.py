@@ -5,18 +5,17 @@ The grid fits thousands of tiny networks, on which scikit-learn spends most of i
 
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-
-from hidden_state_tools.compiling import kernel
 
 Floats = NDArray[np.float32]
 
 HIDDEN, PENALTY, ITERATIONS = 64, 1.0, 50
 _REMEMBERED = 10
 _MOST_HALVINGS = 20
-_compiled = kernel(fastmath={"reassoc", "nsz", "contract"}, error_model="numpy")
+_compiled = numba.njit(cache=True, fastmath={"reassoc", "nsz", "contract"}, error_model="numpy")
 
 
 def mlp_probabilities(training: NDArray[Any], labels: NDArray[Any], test: NDArray[Any], seed: int) -> Floats:

@@ -1,10 +1,10 @@
 """PLI (Stam et al. 2007), wPLI and debiased wPLI (Vinck et al. 2011), in one compiled pass."""
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from eeg_intent.networks.kernels import Bundle, empty_bundle
-from hidden_state_tools.compiling import kernel
 from hidden_state_tools.vectors import LANES, absolute, full, if_less, lane_sum, load
 
 PAPER_ESTIMATORS = ("pli", "wpli")
@@ -27,7 +27,7 @@ def phase_lag_indices(
     return _indices(np.ascontiguousarray(parts, np.float32), np.ascontiguousarray(spans), debiased)
 
 
-@kernel(nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _indices(parts: NDArray[np.float32], spans: NDArray[np.int64], debiased: bool) -> NDArray[np.float32]:
     nodes, _, _, trials = parts.shape
     indices = np.zeros((2 + debiased, len(spans), nodes * (nodes - 1) // 2), np.float32)
@@ -64,7 +64,7 @@ def _indices(parts: NDArray[np.float32], spans: NDArray[np.int64], debiased: boo
     return indices
 
 
-@kernel()
+@numba.njit(cache=True)
 def _in_lanes(parts: NDArray[np.float32], start: int, samples: int, width: int, blocks: int) -> Bundle:
     """A window as nodes x blocks x samples x (real, imaginary) vectors. Zeros, with no lag, fill the last block."""
     flat, signals, row = parts.reshape(len(parts), 2, -1), empty_bundle(len(parts) * blocks * samples * 2), 0

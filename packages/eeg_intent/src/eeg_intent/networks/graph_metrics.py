@@ -3,12 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from eeg_intent.networks import kernels, spectral
 from eeg_intent.networks.spectral import Floats
-from hidden_state_tools.compiling import kernel
 from hidden_state_tools.vectors import LANES
 
 METRICS = (
@@ -89,7 +89,7 @@ def graph_metrics(weights: NDArray[Any], shuffles: NDArray[np.int64], keep_edges
     return GraphMeasures(np.stack(metrics, axis=-1).reshape(*leading, -1), by_node.reshape(*leading, -1, nodes))
 
 
-@kernel(nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _paths_and_triangles(
     weights: Floats, cube_roots: Floats, nodes: int, shuffles: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -118,7 +118,7 @@ def _paths_and_triangles(
     return whole[:, :graphs], by_node[..., :graphs]
 
 
-@kernel(nogil=True)
+@numba.njit(cache=True, nogil=True)
 def _neighbourhoods(weights: Floats, nodes: int, thresholded: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The leading eigenvalue and the neighbour degree; and each node's strength and centrality."""
     whole, by_node = np.empty((2, len(weights))), np.empty((2, nodes, len(weights)))

@@ -10,21 +10,20 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from hidden_state_tools.compiling import kernel
 from hidden_state_tools.vectors import LANES, full, if_less, load, registers, store
 
 Bundle = NDArray[np.float32]
 _VIAS = 4  # Of Floyd-Warshall in one pass, which would otherwise wait for memory.
 
 
-@kernel()
+@numba.njit(cache=True)
 def empty_bundle(rows: int) -> Bundle:
     """Aligned, so that no vector straddles two cache lines."""
     room = np.empty((rows + 1) * LANES, np.float32)
     return room[-np.int64(room.ctypes.data) % (4 * LANES) // 4 :][: rows * LANES].reshape(rows, LANES)
 
 
-@kernel()
+@numba.njit(cache=True)
 def take(source: Bundle, order: NDArray[np.int64], target: Bundle) -> None:
     for edge in range(len(order)):
         store(target, edge, load(source, order[edge]))
@@ -41,7 +40,7 @@ def _least(first: Any, second: Any) -> Any:
     return if_less(first, second, first, second)
 
 
-@kernel()
+@numba.njit(cache=True)
 def shorten(distances: Bundle, nodes: int) -> None:
     """Floyd-Warshall, from the edges' lengths. Infinity stands for no edge, and then for no path."""
     onward, legs = empty_bundle(_VIAS * nodes), registers()
@@ -70,7 +69,7 @@ def shorten(distances: Bundle, nodes: int) -> None:
                 store(distances, row + j, shortest)
 
 
-@kernel()
+@numba.njit(cache=True)
 def path_length(distances: Bundle, nodes: int) -> NDArray[np.float64]:
     """The mean distance between connected nodes."""
     sums, zero, one, infinity = empty_bundle(2), full(0), full(1), full(np.inf)
@@ -92,7 +91,7 @@ def _add(sums: Bundle, node: int, values: Any) -> None:
     store(sums, node, load(sums, node) + values)
 
 
-@kernel()
+@numba.njit(cache=True)
 def efficiencies(distances: Bundle, nodes: int) -> Bundle:
     """Nodes x 16: each one's mean of 1 / distance to the others."""
     means = empty_bundle(nodes)
@@ -105,7 +104,7 @@ def efficiencies(distances: Bundle, nodes: int) -> Bundle:
     return means
 
 
-@kernel()
+@numba.njit(cache=True)
 def clustering(roots: Bundle, nodes: int) -> Bundle:
     """Nodes x 16: Onnela's sum_jk (w_ij w_jk w_ki)^(1/3) / (degree (degree - 1)), from the weights' cube roots."""
     triangles, degrees, partial = empty_bundle(nodes), empty_bundle(nodes), empty_bundle(nodes)

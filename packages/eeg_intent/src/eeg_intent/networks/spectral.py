@@ -1,14 +1,13 @@
 """Compiled sums over one dense, symmetric graph's neighbours, and its leading eigenvector."""
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
-
-from hidden_state_tools.compiling import kernel
 
 Floats = NDArray[np.float32]
 
 
-@kernel()
+@numba.njit(cache=True)
 def to_matrix(edges: Floats, nodes: int) -> Floats:
     """The symmetric matrix of upper-triangle `edges`."""
     matrix = np.zeros((nodes, nodes), np.float32)
@@ -20,7 +19,7 @@ def to_matrix(edges: Floats, nodes: int) -> Floats:
     return matrix
 
 
-@kernel(fastmath=True)
+@numba.njit(cache=True, fastmath=True)
 def weighted_sums(matrix: Floats, values: NDArray[np.float64]) -> NDArray[np.float64]:
     """matrix @ values, without BLAS, whose own threads would fight the caller's."""
     sums = np.zeros(len(values))
@@ -32,7 +31,7 @@ def weighted_sums(matrix: Floats, values: NDArray[np.float64]) -> NDArray[np.flo
     return sums
 
 
-@kernel()
+@numba.njit(cache=True)
 def leading_eigenpair(matrix: Floats) -> tuple[float, NDArray[np.float64]]:
     """Of a non-negative matrix, by power iteration. The shift stops a bipartite graph from oscillating."""
     vector = np.full(len(matrix), len(matrix) ** -0.5)

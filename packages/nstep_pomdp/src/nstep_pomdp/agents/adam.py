@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-from hidden_state_tools.compiling import kernel
 from nstep_pomdp.agents.networks import Networks
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
@@ -53,7 +53,7 @@ def _torch_step(rate: float, weights: Tensor, gradient: Tensor, mean: Tensor, sq
     )  # fmt: skip
 
 
-@kernel(fastmath={"contract", "afn", "arcp"}, error_model="numpy")
+@numba.njit(cache=True, fastmath={"contract", "afn", "arcp"}, error_model="numpy")
 def _compiled_step(rate: float, weights: Any, gradient: Any, mean: Any, square: Any, counts: Any) -> None:
     """Twice as fast as torch's kernel, which divides twice for each weight."""
     for member in range(len(weights)):

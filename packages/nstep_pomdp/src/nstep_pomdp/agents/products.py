@@ -10,7 +10,6 @@ from typing import Any
 import numba
 import numpy as np
 
-from hidden_state_tools.compiling import kernel
 from hidden_state_tools.vectors import LANES, add_products, full, if_less, registers
 from nstep_pomdp.agents import instructions as v
 from nstep_pomdp.agents.instructions import VECTOR_BYTES
@@ -214,7 +213,7 @@ def _aligned(room: Any) -> Any:
     return (np.int64(room.ctypes.data) + VECTOR_BYTES - 1) & -VECTOR_BYTES
 
 
-@kernel(error_model="numpy")
+@numba.njit(cache=True, error_model="numpy")
 def multiply(
     members: int,
     inputs: Matrices,
@@ -246,7 +245,7 @@ def multiply(
     room[0] = 0  # numba frees an array after its last use, and an address is none.
 
 
-@kernel(error_model="numpy")
+@numba.njit(cache=True, error_model="numpy")
 def gradients(
     members: int, inputs: Matrices, at_outputs: Matrices, of_weights: Matrices, of_bias: Matrices, paired: bool
 ) -> None:
