@@ -56,6 +56,7 @@ CASES = {
     ),
     "eeg predict": Case("eeg-intent predict decoder eeg", "subjects/*.nc", 2, "subjects/*.nc"),
     "eeg export": Case("eeg-intent export features", "*.csv", 2),
+    "eeg export matrices": Case("eeg-intent export features --to connectivity", "*.nc", 2),
     "sweep": Case(
         "nstep-pomdp sweep --env Pendulum-v1 --agent ppo:lr=0.001/0.002/0.003 --seeds 1 --steps 300 --workers 2",
         "checkpoint.safetensors",
@@ -119,11 +120,15 @@ def start(tmp_path):
     """Start a command in a session of its own, as a terminal would."""
     started = []
 
-    def begin(case, **options):
+    def begin(case, room=resource.RLIM_INFINITY, **options):
+        def prepare():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # Tests that run in the background ignore it.
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
         tool, *arguments = shlex.split(case.line)
         command = [Path(sys.executable).with_name(tool), *arguments, "--out", tmp_path / "out"]
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen(command, start_new_session=True, **pipes, **options))
+        started.append(subprocess.Popen(command, start_new_session=True, preexec_fn=prepare, **pipes, **options))
         return started[-1]
 
     yield begin
@@ -190,8 +195,8 @@ def test_after_ctrl_c_and_after_a_kill_the_same_command_goes_on(case, held, ends
 
 @every_command
 def test_a_full_disk_is_named_and_the_same_command_goes_on_when_there_is_room(case, start, unbroken, ends_as_unbroken):
-    room = max(sizes(unbroken(case)).values()) // 2
-    process = start(case, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    """The system's limit on a file's size stands in for the disk, and fails the same writes."""
+    process = start(case, room=max(sizes(unbroken(case)).values()) // 2)
     said = last_words(process)
     assert (process.returncode, said.count("Error:")) == (2, 1), said
     assert "Cannot write" in said.partition("Error:")[2]

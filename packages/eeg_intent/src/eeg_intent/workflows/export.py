@@ -1,5 +1,6 @@
 """The export command."""
 
+import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -69,9 +70,11 @@ def _writers(
 
 
 def _write_connectivity(folder: Path, subject: str, condition: str, settings: ExportSettings, path: Path) -> None:
+    content = io.BytesIO()  # h5py crashes the process after it has met a full disk.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "You are writing invalid netcdf")  # mne-connectivity always does.
-        load_connectivity(folder, subject, condition, settings.estimator).save(path)
+        load_connectivity(folder, subject, condition, settings.estimator).save(content)
+    path.write_bytes(content.getbuffer())
 
 
 def _write_graph(folder: Path, subject: str, condition: str, band: str, settings: ExportSettings, path: Path) -> None:

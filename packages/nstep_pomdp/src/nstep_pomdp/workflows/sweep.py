@@ -7,6 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from rich.filesize import decimal
+
 from hidden_state_tools.console import log, progress
 from hidden_state_tools.errors import UserError
 from hidden_state_tools.files import digest, read_json, write_json
@@ -15,7 +17,7 @@ from nstep_pomdp.layout import Sizes
 from nstep_pomdp.settings import SweepSettings
 from nstep_pomdp.study.grid import Run, expand_grid
 from nstep_pomdp.study.launch import cluster_library, run_here, run_on_cluster
-from nstep_pomdp.study.plan import GB, Plan, choose_hardware, make_plan
+from nstep_pomdp.study.plan import Plan, choose_hardware, make_plan
 from nstep_pomdp.study.stack import Hardware
 from nstep_pomdp.study.store import SWEEP_FORMAT, Claim, RunResult, RunStore, claimed
 from nstep_pomdp.study.worker import Job
@@ -100,7 +102,7 @@ def _require_disk(out: Path, plan: Plan) -> None:
     free = shutil.disk_usage(next(folder for folder in (out, *out.parents) if folder.exists())).free
     if plan.disk > free:
         raise UserError(
-            f"The checkpoints need about {plan.disk / GB:.1f} GB more, and the disk of {out} has {free / GB:.1f} GB "
+            f"The checkpoints need about {decimal(plan.disk)} more, and the disk of {out} has {decimal(free)} "
             "free. Use another disk, fewer runs or a smaller buffer."
         )
 
