@@ -11,22 +11,27 @@ import pytest
 
 from eeg_intent import load_features, load_graph
 from nstep_pomdp import load_policy
+from zsl_gesture.models.paper.lightning import Resumable
 
 MADE_IN = "/tmp/stored"  # Some folders name the one that they were made from.
 AGENTS = "--agent robust:hidden=8,{0} --agent lstm-td3:hidden=8,memory=8,{0}".format("random_steps=20,update_after=50")
+SWEEP = f"nstep-pomdp sweep --env Pendulum-v1 {AGENTS} --seeds 1 --steps 100 --workers 1 --precision float32"
 # The commands that made them, by their folders.
 MADE_BY = {
     "gestures": "zsl-gesture simulate --clips 6",
-    "benchmark": "zsl-gesture benchmark gestures --method prototypes --splits 2",
+    "benchmark": "zsl-gesture benchmark gestures --method prototypes --splits 2 --precision float32",
     "eeg": "eeg-intent simulate --subjects 5 --trials 16 --sfreq 100",
     "features": "eeg-intent extract eeg --event drink --event move --band alpha --tmin 0.3 --tmax 0.8 --window 0.5 "
     "--no-debiased --null-graphs 1",
     "decoder": "eeg-intent classify features --classifier none",
     "predictions": "eeg-intent predict decoder eeg/sub-01_simulated_eeg.fif",
     "tables": "eeg-intent export features --family global",
-    "sweep": f"nstep-pomdp sweep --env Pendulum-v1 {AGENTS} --seeds 1 --steps 100 --workers 1 --precision float32",
+    "sweep": SWEEP,
     "evaluation": "nstep-pomdp eval sweep --pick robust:hidden=8,random_steps=20,update_after=50 --episodes 2",
     "embedding": "nstep-pomdp embed sweep --states 20",
+    "stopped-sweep": f"{SWEEP} --steps 120",
+    "stopped-training": "zsl-gesture train gestures --method sc-aae --features statistics --semantics vad "
+    "--aae-epochs 3",
     "diagnosis": "nstep-pomdp diagnose --env Pendulum-v1 --steps 500",
 }
 
@@ -57,6 +62,14 @@ def test_every_command_goes_on_in_its_stored_folder_and_keeps_its_finished_work(
         shell(line, "--out", folder)
     assert finished() == before
     assert len(before) == 10
+
+
+def test_a_stopped_training_goes_on_from_its_stored_epoch(shell, monkeypatch):
+    shell(MADE_BY["gestures"], "--out", "gestures")
+    epochs = []
+    monkeypatch.setattr(Resumable, "on_train_epoch_start", lambda module: epochs.append(module.current_epoch))
+    shell(MADE_BY["stopped-training"], "--out", "stopped-training")
+    assert epochs == [1, 2]
 
 
 def test_stored_features_and_models_give_what_they_gave(shell):

@@ -1,6 +1,7 @@
 """Logs as people save them give the same transitions, or a message that names the cause."""
 
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -96,6 +97,20 @@ def test_no_step_crosses_an_episode_or_a_gap(tmp_path_factory, order, dropped, b
 def test_bad_logs_are_refused(tmp_path, content, message):
     with pytest.raises(UserError, match=message):
         read_log(saved(tmp_path, content))
+
+
+def test_an_array_that_only_claims_to_be_huge_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "log.npz", "w") as archive:
+        for name in ("episode", "obs", "action"):
+            with archive.open(f"{name}.npy", "w") as file:
+                np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**13,)})
+    with pytest.raises(UserError, match=r"log\.npz\. It is not an \.npz of arrays"):
+        read_log(tmp_path / "log.npz")
+
+
+def test_episodes_that_differ_in_case_are_two_unless_they_follow_each_other(tmp_path):
+    (tmp_path / "log.csv").write_text("episode,obs,action\na,0,0\na,1,0\nb,2,0\nB,3,0\nA,4,0\nA,5,0\n")
+    assert read_log(tmp_path / "log.csv").observations.ravel().tolist() == [0, 2, 4]
 
 
 def test_a_cut_or_too_wide_file_is_refused(refusal, tmp_path):
