@@ -81,7 +81,7 @@ def test_inspect_reports_repairs_copies_and_every_broken_file(small, run_command
     )
     result = run_command(app, "inspect", tmp_path)
     assert found["skeletons"][0]["picture"] in result.stdout
-    assert "a.npy: it has 2 frames" in result.stderr
+    assert "a.npy: it is too short: 2 frames" in result.stderr
     assert "not frames x joints" in run_command(app, "inspect", tmp_path / "b.npy", code=2).stderr
 
 

@@ -105,7 +105,7 @@ def test_an_original_and_its_array_get_the_same_answer(real_data, ebedb_run):
 def test_every_other_format_gets_a_label_but_the_one_of_two_frames(real_data, ebedb_run):
     folder = real_data / "motion-formats"
     (problem,) = inspect(folder).problems
-    assert "bvhio_example.bvh: it has 2 frames" in problem
+    assert "bvhio_example.bvh: it is too short: 2 frames" in problem
     files = [file for file in sorted(folder.glob("*.[bn]*")) if file.name != "bvhio_example.bvh"]
     answers = {Path(own.file).stem: own for own in predict(ebedb_run[0], files)}
     assert len(answers) == 9
