@@ -139,6 +139,11 @@ class TestRoutes:
         run_jobs(["eeg_intent"], tmp_path, variables)
 
 
+def test_the_oldest_libraries_that_the_tools_ask_for_serve(install, tmp_path):
+    members = " ".join(["./tools", *(f"./packages/{tool}" for tool in JOBS)])
+    run_jobs(JOBS, tmp_path, install(f"'{UV}' pip install --resolution lowest-direct {members}"))
+
+
 def test_pip_takes_no_decoy_for_a_shared_package_that_was_left_out(install):
     with pytest.raises(AssertionError, match=r"No matching distribution found for hidden-state-tools==0\.1\.0\+repo"):
         install("pip install ./packages/eeg_intent")
