@@ -103,8 +103,8 @@ def test_an_array_that_only_claims_to_be_huge_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "log.npz", "w") as archive:
         for name in ("episode", "obs", "action"):
             with archive.open(f"{name}.npy", "w") as file:
-                np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**13,)})
-    with pytest.raises(UserError, match=r"log\.npz\. It is not an \.npz of arrays"):
+                np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**17,)})
+    with pytest.raises(UserError, match=r"log\.npz: it is too large"):
         read_log(tmp_path / "log.npz")
 
 

@@ -106,9 +106,9 @@ def test_a_damaged_checkpoint_or_test_set_is_named_and_deleting_it_helps(run_com
         patch.setattr("pathlib.Path.unlink", lambda *_, **__: None)
         run_command(app, *command)
     model = (tmp_path / "model.safetensors").read_bytes()
-    (tmp_path / "model.safetensors").unlink()
-    for damaged in (*tmp_path.glob("*.ckpt"), tmp_path / "held-out.safetensors"):
-        damaged.write_bytes(damaged.read_bytes()[:500])
+    (checkpoint,) = tmp_path.glob("*.ckpt")
+    for damaged in (tmp_path / "held-out.safetensors", checkpoint):
+        damaged.write_bytes(model[:500])
         assert f"{damaged}. It is missing or damaged" in run_command(app, *command, code=2).stderr
         damaged.unlink()
     run_command(app, *command)

@@ -40,6 +40,10 @@ def reading(path: Path, advice: str = "It may be cut short, damaged or of anothe
         yield
     except UserError:
         raise
+    except MemoryError as error:
+        raise UserError(
+            f"Cannot read {path}: it is too large for the free memory, or claims to be ({in_brief(error)})."
+        ) from error
     except Exception as error:
         if path.is_file() and not path.stat().st_size:
             raise UserError(f"Cannot read {path}: the file is empty. {advice}") from error

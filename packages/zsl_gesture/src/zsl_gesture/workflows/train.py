@@ -33,10 +33,11 @@ def train(data: Path | str, out: Path | str, settings: TrainSettings | None = No
     resolved = {"unseen": classes.unseen, "features": settings.extractor, "inductive": not lesson.pool.any()}
     fixed = study.fixed_settings(classes.all, settings.extractor == "fs-ger") | resolved
     with TRAINING_FORMAT.open(out, fixed, inputs=study.inputs):
-        if not (out / MODEL_FILE).exists():
-            write_model(out, Model(Methods(lesson, out).fit(settings), study.semantics), settings)
-        if not (out / HELD_OUT_FILE).exists():
+        # Always both, since test clips of another release's split could have trained this model.
+        if not ((out / MODEL_FILE).exists() and (out / HELD_OUT_FILE).exists()):
+            model = Model(Methods(lesson, out).fit(settings), study.semantics)
             _write_split(out, study, split)
+            write_model(out, model, settings)
         for checkpoint in out.glob("*.ckpt"):
             checkpoint.unlink()
         return evaluate_in(out)
