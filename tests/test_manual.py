@@ -26,7 +26,7 @@ SHORTER = {
     "zsl-gesture simulate": "--clips 10",
     "zsl-gesture benchmark": "--splits 1",
     "eeg-intent simulate": "--trials 6 --sfreq 100",
-    "eeg-intent extract": "--band alpha --band beta --null-graphs 1 --window 0.5",
+    "eeg-intent extract": "--band alpha --band beta --null-graphs 1 --window 0.5 --tmin -0.5 --tmax 1.5",
     "eeg-intent classify": "--permutations 20 --classifier none",
     "nstep-pomdp sweep": f"{BRIEF_TRAINING} --seeds 1 --workers 1",
     "nstep-pomdp train": BRIEF_TRAINING,
